@@ -47,7 +47,8 @@ class Window:
 
     def wait_for_colour(self, colour: tuple[int, int, int]) -> None:
         def shown() -> bool:
-            blue, green, red, _ = self._pixels(_HEIGHT // 2 * _WIDTH + _WIDTH // 2, 1)
+            # The server draws the pointer at the very centre.
+            blue, green, red, _ = self._pixels(_HEIGHT // 2 * _WIDTH + _WIDTH // 2 - 40, 1)
             return max(abs(a - b) for a, b in zip((red, green, blue), colour, strict=True)) < 30
 
         self.wait_for(shown, "the image")
