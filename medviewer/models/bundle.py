@@ -49,6 +49,11 @@ class Bundle:
         return bool(self.description.get("simulated"))
 
     @property
+    def white_light(self) -> bool:
+        """Whether it learnt from endoscopic photographs, and is shown colour instead of grey."""
+        return bool(self.description.get("preprocessing", {}).get("colour"))
+
+    @property
     def version(self) -> str:
         """A short digest of the weights, which tells two trainings of one name apart."""
         files = self.description["sha256"]
