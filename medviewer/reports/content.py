@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from medviewer.core.finding import Fact
 from medviewer.core.roi import Annotation
@@ -25,6 +26,25 @@ class Section:
     facts: tuple[Fact, ...]
     two_columns: bool = False
     """For many short values."""
+    table: tuple[tuple[str, ...], ...] = ()
+    """Rows of cells, above the facts. The first row is its head."""
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A lesion or an image that the doctor may put in or leave out."""
+
+    key: str
+    title: str
+    ticked: bool
+    is_lesion: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Letterhead:
+    name: str = ""
+    logo: Array | None = None
+    """uint8 RGB."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +57,17 @@ class Report:
     warnings: tuple[str, ...]
     models: tuple[Fact, ...]
     conclusion: str = ""
+    """In the doctor's own words."""
     author: str = ""
+    impression: str = ""
+    """Drafted from the forms, like the next. No model has a say in either."""
+    findings: str = ""
+    files: tuple[Path, ...] = ()
+    """Those that the exam is known by."""
+    picks: tuple[Pick, ...] = ()
+    letterhead: Letterhead = Letterhead()
+    signed: str = ""
+    """When the author signed it."""
 
 
 def known(*facts: Fact) -> tuple[Fact, ...]:
