@@ -27,7 +27,7 @@ class Pipeline:
     @classmethod
     def of(cls, task: str, chosen: Sequence[Bundle] = ()) -> "Pipeline":
         parts = find_task(task).choose(chosen).values()
-        if len({bundle.kind for bundle in chosen}) < len(chosen):
+        if len({bundle.part for bundle in chosen}) < len(chosen):
             raise UsageError(tr("Two of the models are of the same kind; choose one"))
         bundles = (*chosen, *(part for part in parts if part not in chosen))
         return cls(task, tuple((each.folder.absolute(), _digest(each)) for each in bundles))

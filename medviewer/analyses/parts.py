@@ -15,9 +15,9 @@ KINDS_WITHOUT_DIAGNOSIS = ("detector", "outliner", "input-check")
 def choose_parts(task: str, kinds: Sequence[str], chosen: Sequence[Bundle]) -> dict[str, Bundle]:
     """The model for each kind that has one. Refuses a choice that cannot serve this task."""
     for bundle in chosen:
-        if bundle.kind not in kinds:
+        if bundle.part not in kinds:
             message = tr("{model} is a model of kind {kind}, which the {task} analysis cannot use")
-            raise UsageError(message.format(model=bundle.name, kind=bundle.kind, task=task))
+            raise UsageError(message.format(model=bundle.name, kind=bundle.part, task=task))
         if bundle.task not in (task, "") and bundle.kind not in KINDS_WITHOUT_DIAGNOSIS:
             message = tr("{model} was trained for {other}, so it cannot give a {task} diagnosis")
             raise UsageError(message.format(model=bundle.name, other=bundle.task, task=task))

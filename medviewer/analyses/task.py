@@ -18,6 +18,7 @@ from medviewer.core.request import Request
 from medviewer.core.roi import Roi
 from medviewer.core.types import Array
 from medviewer.models.bundle import Bundle
+from medviewer.models.catalog import choose_part
 from medviewer.models.population import Population
 
 if TYPE_CHECKING:
@@ -100,6 +101,8 @@ class Expectation:
     """From the rendered frame, what else rules the picture out."""
     doubt: Callable[[Array], str | None] | None = None
     """From the grey frame, what else makes it a near miss."""
+    endoscopy: bool = False
+    """Whether it takes white-light frames too, and so must tell them from other pictures."""
 
 
 @dataclass(frozen=True)
@@ -128,13 +131,15 @@ class Task:
     title: str
     """Untranslated, like `disease` and `lesion_title`."""
     disease: str
-    """What the probability is the probability of."""
+    """What the probability is the probability of; empty if the task never diagnoses."""
     pipeline: Callable[["Task", Sequence[Bundle]], Any]
     """Loads its models. A given one replaces the default part of its kind."""
     parts: tuple[str, ...] = ()
     """The kinds of model that its pipeline uses."""
     default_parts: bool = True
     """Whether it uses installed models unasked."""
+    borrows_detector: str = ""
+    """The task whose detector proposes shapes while this one has none of its own."""
     inputs: Inputs = Inputs.FRAMES
     expects: Expectation | None = None
     options: tuple[Option, ...] = FRAME_OPTIONS
@@ -144,6 +149,8 @@ class Task:
 
     lesion_label: str = ""
     """The label of a proposed ROI; empty if the task judges the whole image."""
+    mark_label: str = ""
+    """The label of a box that shows where on the image the whole image's verdict may lie."""
     lesion_title: str = tr_later("Lesion {number}")
     solitary: bool = False
     """Whether a patient's unlinked frames are taken to show one lesion."""
@@ -155,6 +162,15 @@ class Task:
     assess: Callable[[Lesion], Assessment] = _MEASURE
     rank: Callable[[Sequence[Lesion], Sequence[Result]], Ranking] | None = None
     """By default every lesion is listed, the largest first."""
+
+    @property
+    def shape_label(self) -> str:
+        """What its findings are proposed as; empty if it proposes nothing."""
+        return self.lesion_label or self.mark_label
+
+    def detector(self, chosen: Sequence[Bundle] = ()) -> Bundle | None:
+        own, lender = self.choose(chosen).get("detector"), self.borrows_detector
+        return own or (choose_part(lender, "detector") if lender else None)
 
     def choose(self, chosen: Sequence[Bundle] = ()) -> dict[str, Bundle]:
         """The model for each kind that has one."""

@@ -119,7 +119,9 @@ class Result:
     """The rate of disease that the probabilities assume."""
 
     def __post_init__(self) -> None:
-        if (self.probability is not None) != (self.status is Status.ASSESSED):
+        judged, assessed = self.probability is not None, self.status is Status.ASSESSED
+        # An analysis that gives no diagnosis answers with its findings alone.
+        if judged != assessed and not (assessed and self.findings):
             raise ValueError(f"status {self.status} with probability {self.probability}")
 
     def to_json(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from medviewer.base.text import tr
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "model.json"
+WHITE_LIGHT = "white-light "
 _REQUIRED = {"format_version": int, "name": str, "kind": str, "task": str, "sha256": dict}
 
 
@@ -52,6 +53,11 @@ class Bundle:
     def white_light(self) -> bool:
         """Whether it learnt from endoscopic photographs, and is shown colour instead of grey."""
         return bool(self.description.get("preprocessing", {}).get("colour"))
+
+    @property
+    def part(self) -> str:
+        """Its place among a task's parts, where one for white light replaces none for grey."""
+        return WHITE_LIGHT + self.kind if self.white_light else self.kind
 
     @property
     def version(self) -> str:

@@ -38,19 +38,19 @@ def find_model(name_or_folder: str | Path) -> Bundle:
     return load_bundle(folder)
 
 
-def choose_part(task: str, kind: str, chosen: Sequence[Bundle] = ()) -> Bundle | None:
-    """The model of one kind for a task: the user's choice, else the shipped one, else theirs.
+def choose_part(task: str, part: str, chosen: Sequence[Bundle] = ()) -> Bundle | None:
+    """The model for one part of a task: the user's choice, else the shipped one, else theirs.
 
     A model from simulated data or from another task is never picked unasked.
     """
     for bundle in chosen:
-        if bundle.kind == kind:
+        if bundle.part == part:
             return bundle
     for bundle in shipped_models():
-        if bundle.kind == kind and bundle.task in (task, "") and not bundle.simulated:
+        if bundle.part == part and bundle.task in (task, "") and not bundle.simulated:
             return bundle
     for bundle in user_models():
-        if bundle.kind == kind and bundle.task == task and not bundle.simulated:
+        if bundle.part == part and bundle.task == task and not bundle.simulated:
             return bundle
     return None
 
