@@ -22,6 +22,7 @@ from medviewer.models.catalog import choose_part
 from medviewer.models.population import Population
 
 if TYPE_CHECKING:
+    from medviewer.analyses.description import Description
     from medviewer.core.cornea import ExamFiles
     from medviewer.reports.content import Report
 
@@ -37,6 +38,7 @@ def later(name: str) -> Callable[..., Any]:
 
 _COMBINE_FRAMES = later("medviewer.analyses.combining:combine_frames")
 _MEASURE = later("medviewer.analyses.combining:measure")
+_DESCRIBE_SIZE = later("medviewer.analyses.description:describe_size")
 
 
 class Inputs(Enum):
@@ -160,6 +162,8 @@ class Task:
     """Whether one frame's result for this shape depends on its linked views."""
     combine: Callable[[Lesion], Judgement | None] = _COMBINE_FRAMES
     assess: Callable[[Lesion], Assessment] = _MEASURE
+    describe: Callable[..., "Description"] = _DESCRIBE_SIZE
+    """From a lesion, its exam's date and its `Earlier` selves: the draft of a report."""
     rank: Callable[[Sequence[Lesion], Sequence[Result]], Ranking] | None = None
     """By default every lesion is listed, the largest first."""
 
