@@ -21,6 +21,18 @@ class Patient:
     name: str
     """An id, a name or a folder. Where nothing names the patient, their first file."""
     named: bool = True
+    key: str = ""
+    id: str = ""
+    full_name: str = ""
+    birth_date: str = ""
+    """YYYYMMDD, or empty."""
+    sex: str = ""
+    guessed: bool = False
+    """Whether no more than their files' names tell who they are."""
+
+    @property
+    def title(self) -> str:
+        return self.full_name or self.name
 
 
 @dataclass(frozen=True)
@@ -29,7 +41,31 @@ class Exam:
     date: str
     """YYYYMMDD, or empty."""
     files: Mapping[Path, str]
-    """Each with the name of the lesion that it is filed under."""
+    """Each with the name of the lesion that it is filed under, or with its eye."""
+    key: str = ""
+    """The same in every run, and after files were added, for as long as the folder stays put."""
+    description: str = ""
+    body_part: str = ""
+    age_years: float | None = None
+    """As the files state it."""
+    maps: bool = False
+    """Whether it is a day's Pentacam scans, with one file standing for each."""
+    unstated: tuple[str, ...] = ()
+    """The details that no file gives, and that a doctor may therefore enter."""
+
+    @property
+    def first(self) -> Path:
+        return next(iter(self.files))
+
+    @property
+    def age(self) -> float | None:
+        """In years, on the day of the exam."""
+        born, day = self.patient.birth_date, self.date
+        if not (born.isdecimal() and day.isdecimal() and born <= day):
+            return self.age_years
+        if years := (int(day) - int(born)) // 10_000:
+            return years
+        return (int(day[4:6]) - int(born[4:6]) - (day[6:] < born[6:])) % 12 / 12
 
 
 @dataclass(frozen=True, eq=False)

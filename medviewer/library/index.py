@@ -3,18 +3,22 @@
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from medviewer.base.aliases import as_given
 from medviewer.base.storage import cache_folder, write_atomic
 from medviewer.core.image import Subject
+from medviewer.formats.images.kinds import PICTURE_SUFFIXES
 from medviewer.formats.images.subject import read_subject
 from medviewer.library.store.folder import digest, fingerprint
 
 _VERSION = 2
+_MANY_FILES = 200
 _SETTLED_NS = 2_100_000_000
 """USB sticks keep times to two seconds, so a younger file may change without showing it."""
 
@@ -59,6 +63,24 @@ class Index:
         self._old = self._new
 
 
+def worth_remembering(root: Path, files: int) -> bool:
+    """Names are not left in the cache for a folder that is quickly read, nor for a zip."""
+    return files > _MANY_FILES and as_given(root) == root
+
+
+def read_subjects(root: Path, files: Sequence[Path]) -> Iterator[tuple[Path, Subject | None]]:
+    """The tags of each file that may have some."""
+    files = [file for file in files if not file.name.lower().endswith(PICTURE_SUFFIXES)]
+    if not worth_remembering(root, len(files)):
+        yield from ((file, read_subject(file)) for file in files)
+        return
+    index, skip = Index(root, "tags"), len(str(root))
+    for file in files:
+        tags = index.cached(str(file)[skip:], [str(file)], partial(_read_tags, file))
+        yield file, Subject(*tags) if tags else None
+    index.save()
+
+
 def index_path(root: Path, purpose: str = "images") -> Path:
     """Each user has their own, so that a shared or read-only drive needs none."""
     return cache_folder() / "studies" / f"{digest(str(root))}-{purpose}.json"
@@ -70,6 +92,11 @@ def _stamp(path: str) -> tuple[int, int]:
     except OSError:
         return 0, 0
     return status.st_size, status.st_mtime_ns
+
+
+def _read_tags(file: Path) -> list[Any]:
+    subject = read_subject(file)
+    return list(vars(subject).values()) if subject else []
 
 
 def _read_image(file: Path) -> list[Any]:

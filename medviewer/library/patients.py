@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -24,6 +24,8 @@ from medviewer.library.person import Person, fullest_first, name_people
 from medviewer.library.roots import PatientFolders, above_sorting, namesakes
 from medviewer.library.store.folder import find_study, plain_path
 from medviewer.library.vocabulary import meaning
+
+SubjectOf = Callable[[Path], Subject | None]
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Placed:
     place: Place
     data: Mapping[str, str] = field(default_factory=dict)
     """What was entered about the patient and the lesion, or what their folder says."""
+    subject: Subject | None = None
 
     @property
     def patient(self) -> str:
@@ -65,11 +68,14 @@ def place_files(
     progress: Progress = no_progress,
     cancel: Cancel = never_cancel,
     labels: Mapping[Path, str] | None = None,
+    subject_of: SubjectOf | None = None,
 ) -> dict[Path, Placed]:
     """`given` are the files and folders that the user named.
 
-    Cases to learn from have `labels`, which show further folders to be no patients.
+    Cases to learn from have `labels`, which show further folders to be no patients. `subject_of`
+    gives the tags of files that were read already.
     """
+    subject_of = subject_of or read_subject
     paths, folders = _followed(files, given)
     placed = dict(_in_studies(paths, labels is not None, progress, cancel))
     loose = {file: path for file, path in paths.items() if file not in placed}
@@ -86,7 +92,7 @@ def place_files(
         for file, name in names.items():
             stop_if(cancel)
             progress(done := done + 1, len(loose), tr("Looking through the files"))
-            subjects[name] = subjects.get(name) or read_subject(file)
+            subjects[name] = subjects.get(name) or subject_of(file)
         places = _places(subjects, {names[f]: labels[f] for f in names} if labels else {})
         owners = _owners(root, places, subjects)
         for file, name in names.items():
@@ -94,7 +100,7 @@ def place_files(
             owner = owners[place.patient]
             owner = replace(owner, root=start) if start in owner.home.parents else owner
             data = {PATHOLOGY: place.pathology} if place.pathology else {}
-            placed[file] = Placed(name, owner, place, data)
+            placed[file] = Placed(name, owner, place, data, subjects[name])
     people = name_people(Person.of(one.owner.subject) for one in placed.values())
     for file, one in placed.items():
         if called := people.get(Person.of(one.owner.subject)):
@@ -146,7 +152,7 @@ def _in_studies(
                 data = study.sheet(("patient", place.patient)).values()
                 data |= study.lesion_data(("lesion", place.patient, place.lesion))
                 owner = replace(owners[place.patient], in_study=True)
-                yield file, Placed(name, owner, place, data)
+                yield file, Placed(name, owner, place, data, subjects[name])
 
 
 class _Starts:

@@ -31,6 +31,8 @@ class Browser(QObject):
     unavailable = Signal(str, str)
     """There is no image to show: a heading, and the cause."""
     json_opened = Signal(object)
+    began = Signal(object)
+    """The file that a folder opens on, where the user named none."""
 
     def __init__(self, shell: Shell, folder: Folder, viewport: Viewport, reader: Reader) -> None:
         super().__init__(viewport)
@@ -41,6 +43,8 @@ class Browser(QObject):
         self.confirm_leaving: Callable[[], bool] = lambda: True
         self.path: Path | None = None
         """The file last asked for, which may still be on its way to the screen."""
+        self.whole = False
+        """Whether all of the folder is listed, with its subfolders."""
         self._frames = Frames(shell, folder, viewport, reader)
         self.counting = self._frames.counting
         self._direction = 1
@@ -125,15 +129,18 @@ class Browser(QObject):
         )
         settings.set("recent_folders", list(recent)[:_RECENT_FOLDERS])
         settings.set("session.recursive", recursive)
+        self.whole = recursive and not among
 
         def begin(path: Path | None) -> None:
             if path is None:
                 self._present_nothing(
                     tr("No images in this folder"), self._reader.sees(as_given(str(folder)))
                 )
+                self._folder.files.fill(files)
             else:
                 self._unlisted = chain([path], files)
                 self.show(path)
+                self.began.emit(path)
 
         files = image_files(among or [folder], recursive)
         self._folder.changed.emit()

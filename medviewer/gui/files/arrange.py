@@ -42,6 +42,7 @@ def grouped(
     Groups keep the order of their first files, so the list holds still as headers are read.
     """
     from medviewer.library.person import Person, name_people  # not before the first image
+    from medviewer.library.roster import by_instance
 
     tree: dict[object, dict[object, dict[object, list[Path]]]] = {}
     people = name_people(map(Person.of, subjects.values()))
@@ -53,7 +54,7 @@ def grouped(
             keys = path.parts[:-1], "", ""
         tree.setdefault(keys[0], {}).setdefault(keys[1], {}).setdefault(keys[2], []).append(path)
     groups = [
-        _as_acquired(own, subjects)
+        by_instance(own, subjects)
         for studies in tree.values()
         for study in studies.values()
         for own in study.values()
@@ -61,14 +62,6 @@ def grouped(
     if len(groups) == 1 and groups[0][0] not in subjects:
         return [(None, groups[0])]
     return [(_heading(own, subjects.get(own[0]), folder), own) for own in groups]
-
-
-def _as_acquired(paths: list[Path], subjects: Mapping[Path, Subject]) -> list[Path]:
-    """A PACS names its files by UID, in no order."""
-    numbers = {path: subjects[path].instance_number for path in paths if path in subjects}
-    if not numbers or None in numbers.values():
-        return paths
-    return sorted(paths, key=lambda path: numbers[path] or 0)
 
 
 def matcher(

@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from medviewer.base.errors import MedviewerError
 from medviewer.base.progress import Cancel, Progress, stop_if
 from medviewer.core.image import Subject
 from medviewer.gui.files.arrange import Arrangement, arrange, grouped, matcher
@@ -31,6 +29,10 @@ class Badge:
 class FileList(QObject):
     arranged = Signal()
     """`paths` has changed."""
+    filling = Signal()
+    """The first image is on screen, and listing begins."""
+    read = Signal()
+    """Every file's tags are now in `subjects`."""
     listed = Signal()
     """The whole folder is now in `all_paths`."""
     current_changed = Signal()
@@ -43,7 +45,7 @@ class FileList(QObject):
         self._workers, self._reader = workers, reader
         self.places = Places()
         self.all_paths: list[Path] = []
-        self.complete = False
+        self.complete = self.tags_read = False
         self.subjects: dict[Path, Subject] = {}
         """Of the DICOM files whose headers have been read so far."""
         self.arrangement = Arrangement()
@@ -53,6 +55,8 @@ class FileList(QObject):
         self.only_title = ""
         self.only: list[Path] | None = None
         self.badge_sources: list[Callable[[Path], Badge | None]] = []
+        self.route: Callable[[Path, int], Path | None] | None = None
+        """While the whole folder is listed, another order in which to step through it."""
         self._known: set[Path] = set()
         reader.blind_changed.connect(self._on_blind)
 
@@ -72,6 +76,9 @@ class FileList(QObject):
 
     def neighbour(self, step: int) -> Path | None:
         """From a file that is not listed, the next is the first."""
+        filtered = self.only is not None or self.query or self.annotated is not None
+        if self.route and self.current and not filtered:
+            return self.route(self.current, step)
         position = self.position
         index = step - 1 if position is None else position + step
         return self.paths[index] if 0 <= index < len(self.paths) else None
@@ -110,12 +117,13 @@ class FileList(QObject):
             self._workers.cancel(key)
         self.all_paths, self.subjects, self._known = [], {}, set()
         self.only, self.only_title, self.current, self.complete = None, "", None, False
-        self.query, self.annotated = "", None
+        self.query, self.annotated, self.tags_read = "", None, False
         self._show(Arrangement())
 
     def fill(self, files: Iterator[Path]) -> None:
         """List the files, then read their headers. The list grows and regroups meanwhile."""
         paths, known, subjects = self.all_paths, self._known, self.subjects
+        root = self.places.folder or Path()
 
         def read(progress: Progress, cancel: Cancel) -> None:
             due = time.monotonic() + _REPORT_INTERVAL_S
@@ -127,17 +135,23 @@ class FileList(QObject):
                     progress(0, 0, "")
                     due = time.monotonic() + _REPORT_INTERVAL_S
             progress(0, len(paths), "listed")
-            from medviewer.formats.images.subject import read_subject
+            from medviewer.library.index import read_subjects
 
             reported = 0
-            for path in paths:
+            for path, subject in read_subjects(root, paths):
                 stop_if(cancel)
-                with suppress(MedviewerError):  # it says why when it is opened
-                    if subject := read_subject(path):
-                        subjects[path] = subject
-                if len(subjects) > reported and (path is paths[-1] or time.monotonic() > due):
+                if subject:
+                    subjects[path] = subject
+                # Regrouping takes long, so a large folder waits until twice as much is known.
+                if len(subjects) > 2 * reported and time.monotonic() > due:
                     progress(0, 0, "")
                     reported, due = len(subjects), time.monotonic() + _REPORT_INTERVAL_S
+
+        def on_done(_: None) -> None:
+            self.tags_read = True
+            if subjects:
+                self._rearrange()
+            self.read.emit()
 
         def on_progress(done: int, total: int, message: str) -> None:
             self._rearrange()
@@ -145,7 +159,8 @@ class FileList(QObject):
                 self.complete = True
                 self.listed.emit()
 
-        self._workers.start(read, on_progress=on_progress, lane="list", key="list")
+        self.filling.emit()
+        self._workers.start(read, on_done, on_progress=on_progress, lane="list", key="list")
 
     def _rearrange(self) -> None:
         paths = list(self.all_paths if self.only is None else self.only)

@@ -1,7 +1,8 @@
 """The window's features. Each module has an `install`, called after the first paint.
 
-Its parameters name what it uses, of `shell`, `folder`, `viewport`, `browser`, `choices`, `reader`.
-Keep a feature's module light: it adds actions, panels and pages, and imports the rest on use.
+Its parameters name what it uses, of `shell`, `folder`, `viewport`, `browser`, `choices`, `reader`
+and `chart`. Keep a feature's module light: it adds actions, panels and pages, and imports the
+rest on use.
 """
 
 import inspect

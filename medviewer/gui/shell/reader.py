@@ -6,7 +6,6 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from medviewer.base.errors import InputError, MedviewerError
-from medviewer.base.storage import login_name
 from medviewer.gui.shell.settings import Settings
 
 
@@ -26,7 +25,8 @@ class Reader(QObject):
 
     @property
     def name(self) -> str:
-        return self._settings.get("author", "") or login_name()
+        """Empty until the user has given it. A hospital's login names nobody."""
+        return str(self._settings.get("author", ""))
 
     def rename(self, name: str) -> None:
         self._settings.set("author", name.strip())

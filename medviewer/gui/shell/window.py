@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMainWindow
 from medviewer.formats.images.kinds import IMAGE_SUFFIXES
 from medviewer.gui.browsing.browser import Browser
 from medviewer.gui.browsing.stage import Stage
+from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.config import Config
 from medviewer.gui.shell.features import FEATURES, call_with
@@ -34,6 +35,7 @@ class MainWindow(QMainWindow):
         self.folder = folder = Folder(shell, reader)
         self.viewport = viewport = Viewport(reader)
         self.browser = browser = Browser(shell, folder, viewport, reader)
+        self.chart = Chart(shell, folder, viewport, browser, reader)
         self.stage = Stage(shell, viewport, browser, reader)
         shell.workers.failed.connect(lambda error: shell.notify(reader.describe(error), "error"))
         reader.blind_changed.connect(lambda: shell.withhold(reader.blind))
@@ -85,7 +87,7 @@ class MainWindow(QMainWindow):
             return
         models = self.shell, self.folder, self.viewport, self.browser, self.choices, self.reader
         try:
-            call_with(import_module(self._uninstalled.pop(0)).install, models)
+            call_with(import_module(self._uninstalled.pop(0)).install, (*models, self.chart))
         except Exception as error:  # the other features still work
             sys.excepthook(type(error), error, error.__traceback__)
         self.menuBar().setCornerWidget(self.shell.layout.page_buttons)

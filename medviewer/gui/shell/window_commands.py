@@ -4,13 +4,14 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QInputDialog, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
 from medviewer.base.storage import resources_folder, user_folder
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.base.version import __version__
 from medviewer.gui.look.icons import icon
 from medviewer.gui.shell.language import add_language_menu
+from medviewer.gui.shell.naming import change_name
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 
@@ -35,7 +36,7 @@ def install(shell: Shell, reader: Reader) -> None:
     add_language_menu(shell)
 
     add = partial(shell.actions.add, page=None)
-    add("author", tr("Your name…"), lambda: _ask_name(shell, reader), menu="edit", section="last")
+    add("author", tr("Your name…"), lambda: change_name(shell, reader), menu="edit", section="last")
     add(
         "keys",
         tr("Keys and cheat sheet…"),
@@ -57,13 +58,6 @@ def _show_keys(shell: Shell) -> None:
     sheet.show()
     sheet.raise_()
     sheet.activateWindow()
-
-
-def _ask_name(shell: Shell, reader: Reader) -> None:
-    prompt = tr("The name recorded with the shapes that you draw or accept:")
-    name, given = QInputDialog.getText(shell.window, tr("Your name"), prompt, text=reader.name)
-    if given:
-        reader.rename(name)
 
 
 def _show_about(shell: Shell) -> None:
