@@ -33,6 +33,10 @@ class ExamNotes:
         """Where two people entered it at once, the later value."""
         return next((head.content[1] for head in self._seen.heads.get(name, ())), "")
 
+    def names(self, prefix: str) -> list[str]:
+        """Those that have a value."""
+        return [name for name in self._seen.heads if name.startswith(prefix) and self.get(name)]
+
     def enter(self, values: Mapping[str, str], author: str) -> None:
         def write(home: Path) -> None:
             with editing(home / _FOLDER / f"{self._anchor}.json") as records:
