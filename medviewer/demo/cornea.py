@@ -153,6 +153,7 @@ def write_demo(folder: Path) -> list[Path]:
     for year, cone_d in ((2022, 5.0), (2023, 7.0), (2024, 9.5)):
         cornea = replace(weak, cone_d=cone_d, cone_thinning_um=4.5 * cone_d)
         visits.append(("Simulated Cone", Eye.RIGHT, year, cornea))
+    visits.append(("Simulated Cone", Eye.LEFT, 2023, replace(weak, cone_d=2, cone_thinning_um=20)))
     exams = (
         simulate_exam(cornea, eye, seed=seed, patient=name, taken=datetime(year, 3, 18, 9, seed))
         for seed, (name, eye, year, cornea) in enumerate(visits)

@@ -1,6 +1,7 @@
-"""The sample cases of `medviewer demo`, written as ultrasound DICOM with a scale."""
+"""The sample cases of `medviewer demo`, written as DICOM with a scale."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,18 @@ from medviewer.demo.thyroid import (
 _FRAME_TIME_MS = 100
 
 
+@dataclass(frozen=True)
+class Visit:
+    date: str = "20000101"
+    description: str = "Synthetic phantom"
+    birth_date: str = ""
+    sex: str = ""
+    film: bool = False
+
+
+_UNDATED = Visit()
+
+
 def write_demo(folder: Path) -> list[Path]:
     """Write the phantoms, thyroid first. ROIs that the user drew on them earlier are kept."""
     thyroid = (
@@ -42,12 +55,19 @@ def write_demo(folder: Path) -> list[Path]:
     ):
         paths.append(folder / f"{len(paths) + 1}-eus-{name}.dcm")
         write_phantom(paths[-1], [phantom], patient=patient, body_part="STOMACH")
-        _write_outline(paths[-1], phantom)
+        # No detector ships for the stomach, so these cases come with their lesion outlined.
+        write_outline(paths[-1], outline_of(phantom, "lesion", f"phantom-{name}"))
     return paths
 
 
 def write_phantom(
-    path: Path, frames: Sequence[Phantom], *, patient: str = "A", body_part: str = "THYROID"
+    path: Path,
+    frames: Sequence[Phantom],
+    *,
+    patient: str = "A",
+    body_part: str = "THYROID",
+    visit: Visit = _UNDATED,
+    number: int = 1,
 ) -> None:
     pixels = np.stack([frame.pixels for frame in frames])
     is_clip = len(frames) > 1
@@ -56,22 +76,29 @@ def write_phantom(
     dataset.SOPClassUID = (
         uid.UltrasoundMultiFrameImageStorage if is_clip else uid.UltrasoundImageStorage
     )
+    if visit.film:
+        dataset.SOPClassUID = uid.ComputedRadiographyImageStorage
     dataset.set_pixel_data(pixels if is_clip else pixels[0], "MONOCHROME2", 8)
-    dataset.SOPInstanceUID = uid.generate_uid(entropy_srcs=["phantom", patient, path.name])
-    dataset.StudyInstanceUID = uid.generate_uid(entropy_srcs=["phantom study", patient])
-    dataset.SeriesInstanceUID = uid.generate_uid(entropy_srcs=["phantom series", patient])
+    exam = patient if visit == _UNDATED else f"{patient} {visit.date}"
+    dataset.SOPInstanceUID = uid.generate_uid(entropy_srcs=["phantom", exam, path.name])
+    dataset.StudyInstanceUID = uid.generate_uid(entropy_srcs=["phantom study", exam])
+    dataset.SeriesInstanceUID = uid.generate_uid(entropy_srcs=["phantom series", exam])
     dataset.ImageType = ["DERIVED", "SECONDARY", "", "", "SYNTHETIC"]
-    dataset.Modality = "US"
+    dataset.Modality = "CR" if visit.film else "US"
     dataset.Manufacturer = "medviewer"
     dataset.PatientName = f"Synthetic^Phantom {patient}"
-    dataset.PatientID = f"PHANTOM-{patient}"
-    dataset.StudyDescription = "Synthetic phantom"
+    dataset.PatientID = f"PHANTOM-{patient.upper()}"
+    dataset.StudyDescription = visit.description
     dataset.BodyPartExamined = body_part
-    dataset.StudyID = dataset.SeriesNumber = dataset.InstanceNumber = "1"
-    dataset.StudyDate, dataset.StudyTime = "20000101", "120000"
-    dataset.PatientBirthDate = dataset.PatientSex = dataset.PatientOrientation = ""
-    dataset.AccessionNumber = dataset.ReferringPhysicianName = ""
-    dataset.SequenceOfUltrasoundRegions = [_region(frames[0])]
+    dataset.StudyID = dataset.SeriesNumber = "1"
+    dataset.InstanceNumber = str(number)
+    dataset.StudyDate, dataset.StudyTime = visit.date, "120000"
+    dataset.PatientBirthDate, dataset.PatientSex = visit.birth_date, visit.sex
+    dataset.AccessionNumber = dataset.ReferringPhysicianName = dataset.PatientOrientation = ""
+    if visit.film:
+        dataset.PixelSpacing, dataset.ViewPosition = [frames[0].pixel_mm] * 2, "PA"
+    else:
+        dataset.SequenceOfUltrasoundRegions = [_region(frames[0])]
     if is_clip:
         dataset.FrameTime = _FRAME_TIME_MS
         dataset.FrameIncrementPointer = dataset["FrameTime"].tag
@@ -91,13 +118,20 @@ def _region(phantom: Phantom) -> Dataset:
     return region
 
 
-def _write_outline(path: Path, phantom: Phantom) -> None:
-    """No detector ships for the stomach, so these cases come with their lesion outlined."""
+def outline_of(phantom: Phantom, label: str, roi_id: str) -> Roi:
+    """Its id is fixed, so that links to it hold when the cases are written again."""
+    points = as_points(simplify(np.array(phantom.outline), 0.7))
+    return Roi(label, Shape.POLYGON, points, id=roi_id)
+
+
+def write_outline(path: Path, roi: Roi, *, approved: bool = False) -> None:
     from medviewer.formats.annotations.labelme import write_annotation
     from medviewer.formats.annotations.sidecar import annotation_path
     from medviewer.formats.images.opening import open_image
+    from medviewer.library.states import Standing, State, mark
 
     if not annotation_path(path).exists():
-        points = as_points(simplify(np.array(phantom.outline), 0.7))
-        annotation = Annotation((Roi("lesion", Shape.POLYGON, points),))
+        annotation = Annotation((roi,))
+        if approved:
+            annotation = mark(annotation, 0, Standing(State.APPROVED, "Phantom generator"))
         write_annotation(annotation_path(path), annotation, open_image(path))

@@ -42,9 +42,12 @@ PARTLY_CYSTIC = Nodule(15.0, 10.0, 21.0, -3.5, cystic=True)
 SOLID = Nodule(12.0, 8.0, 16.0, -9.0)
 
 
-def thyroid_phantom(nodule: Nodule | None, *, transverse: bool = True, seed: int = 0) -> Phantom:
+def thyroid_phantom(
+    nodule: Nodule | None, *, transverse: bool = True, right: bool = False, seed: int = 0
+) -> Phantom:
+    """Across the `right` lobe, the trachea lies on the right of the picture."""
     rng = np.random.default_rng(seed)
-    tissue = _neck(transverse, rng)
+    tissue = _neck(transverse, rng)[:, :: -1 if right and transverse else 1]
     return _picture(tissue, speckle(_SHAPE, _SPREAD_PX, rng), nodule, transverse, 1.0, seed)
 
 

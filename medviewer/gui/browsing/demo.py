@@ -25,8 +25,10 @@ def write_samples(folder: Path | None = None) -> Path:
 
 def _generate(folder: Path) -> list[str]:
     """The cases are made elsewhere first, to learn their names before anything is replaced."""
+    from medviewer.demo import patients
     from medviewer.demo.cornea import write_demo as write_exams
     from medviewer.demo.scans import write_demo as write_phantoms
+    from medviewer.demo.study import write_study
     from medviewer.formats.pentacam.exam import SIMULATED_DEVICE
 
     def recognise(path: Path) -> bool:
@@ -35,7 +37,14 @@ def _generate(folder: Path) -> list[str]:
 
     with TemporaryDirectory() as name:
         scratch = Path(name)
-        cases = [*write_phantoms(scratch), *write_exams(scratch / "cornea")]
+        cases = [
+            *write_phantoms(scratch),
+            *patients.write_thyroid_patient(scratch / "patients" / "PHANTOM-THYROID"),
+            *patients.write_gist_patient(scratch / "patients" / "PHANTOM-GIST"),
+            *patients.write_chest_patient(scratch / "patients" / "PHANTOM-CHEST"),
+            *write_exams(scratch / "cornea"),
+            *write_study(scratch / "study"),
+        ]
         made = {
             folder / path.relative_to(scratch): path.read_bytes()
             for path in sorted(scratch.rglob("*"))
