@@ -158,6 +158,8 @@ class Task:
     """Whether a patient's unlinked frames are taken to show one lesion."""
     form: Callable[[Mapping[str, Bundle]], Sequence[Field]] | None = None
     """What the doctor may enter about a lesion for these models."""
+    answers: Callable[[Roi], Mapping[str, str]] = lambda roi: {}
+    """What a shape's own findings form offers to a model, by column."""
     needs_other_views: Callable[[Roi], bool] = lambda roi: False
     """Whether one frame's result for this shape depends on its linked views."""
     combine: Callable[[Lesion], Judgement | None] = _COMBINE_FRAMES

@@ -103,6 +103,16 @@ def with_source(text: str, source: SizeSource) -> str:
     return text if source is SizeSource.OUTLINE else f"{text} ({tr(source)})"
 
 
+def largest_text(size_mm: float) -> str:
+    """The guidelines' limits are multiples of 5 mm, and 9.97 mm must not read as 10.0."""
+    shown = round(size_mm, 1)
+    number = f"{shown:.1f}"
+    if not shown % 5 and shown != size_mm:
+        text = tr("just under {mm:.1f}") if size_mm < shown else tr("just over {mm:.1f}")
+        number = text.format(mm=shown)
+    return tr("{mm} mm").format(mm=number)
+
+
 def length_text(length: float, unit: str) -> str:
     return f"{_number(length, unit)} {_unit(unit)}"
 

@@ -22,7 +22,7 @@ from medviewer.sharing.names import Identifiers, Pseudonyms
 from medviewer.sharing.pixels import blanked
 
 _KEPT_IN_A_MARK = ("state", "content", "reason")
-_MULTIPLE_CHOICE = ("tirads", "locked")
+_MULTIPLE_CHOICE = ("tirads", "eus", "locked")
 
 
 def clean_picture(

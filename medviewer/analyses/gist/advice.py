@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 
 from medviewer.analyses.combining import measure
+from medviewer.analyses.gist.entry import QUESTIONS, Entry, Site, lesion_entry
+from medviewer.analyses.gist.risk import risk
 from medviewer.base.text import tr, tr_later
 from medviewer.core.finding import Assessment, Fact
 from medviewer.core.patient import Lesion
@@ -56,16 +58,54 @@ _LARGE = Advice(
     ),
     tr_later("Resect a gastric GIST over 20 mm, and any GIST outside the stomach."),
 )
+_ELSEWHERE = tr_later(
+    "The surveillance intervals cover only gastric and oesophageal lesions. Get tissue if there "
+    "are high-risk signs or before treatment."
+)
 
 
 def assess(lesion: Lesion) -> Assessment:
-    """No advice for what nobody has accepted, nor where the input check refused every frame."""
-    sized, admitted = measure(lesion), any("advice" in each.details for each in lesion.findings)
+    sized, (entry, _) = measure(lesion), lesion_entry(lesion)
+    advice, graded = _lesion_advice(lesion, entry), risk(entry, lesion.size_mm)
+    facts = advice.facts() if advice else ()
+    if graded:
+        facts = (Fact(tr("Proven GIST"), graded.text), *_once_proven(facts, entry))
+    details = {
+        "band": advice and advice.band,
+        "findings_form": {name: getattr(entry, name) for name in QUESTIONS},
+        "risk_grade": graded and graded.grade,
+    }
+    return Assessment((*sized.facts, *facts), (*sized.card, *facts), bool(graded), details)
+
+
+def advice_for(lesion: Lesion, entry: Entry) -> tuple[str, str] | None:
+    """The guideline that speaks of this lesion, and what it says. None once it is resected."""
+    advice = _lesion_advice(lesion, entry)
+    if advice is None or (entry.proven_gist and entry.specimen_mm):
+        return None
+    return ("ACG 2023", tr(advice.acg)) if entry.proven_gist else ("ESGE 2022", tr(advice.esge))
+
+
+def _lesion_advice(lesion: Lesion, entry: Entry) -> Advice | None:
+    """None for what nobody has accepted, nor until the input check or the form vouches for it."""
+    admitted = entry != Entry() or any("advice" in each.details for each in lesion.findings)
     if not (lesion.size_mm and lesion.reviewed and admitted):
-        return replace(sized, details={"band": None})
-    advice = size_advice(lesion.size_mm)
-    facts = advice.facts()
-    return Assessment((*sized.facts, *facts), (*sized.card, *facts), details={"band": advice.band})
+        return None
+    advice, site = size_advice(lesion.size_mm), entry.site
+    is_covered = site is None or site.is_gastric or site is Site.OESOPHAGUS
+    return advice if is_covered or advice is _LARGE else replace(advice, esge=_ELSEWHERE)
+
+
+def _once_proven(facts: tuple[Fact, ...], entry: Entry) -> tuple[Fact, ...]:
+    """The lines keep their names, so that they replace those of a single frame's result."""
+    if not facts:
+        return ()
+    esge, acg = facts
+    is_resected = bool(entry.specimen_mm)
+    return (
+        Fact(esge.name, tr("Does not apply: the lesion is diagnosed."), detail=True),
+        replace(acg, advice=not is_resected, detail=is_resected),
+    )
 
 
 def size_advice(long_axis_mm: float) -> Advice:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
+from medviewer.analyses.clinical import clinical_inputs
 from medviewer.analyses.combining import Scored
 from medviewer.analyses.doppler import has_doppler
 from medviewer.analyses.gist.advice import size_advice
+from medviewer.analyses.gist.entry import answers
+from medviewer.analyses.gist.spellings import as_trained
 from medviewer.analyses.input import InputCheck
 from medviewer.analyses.lesions import LesionFinder, lesion_mask
 from medviewer.analyses.operating_point import OperatingPoint
 from medviewer.analyses.opinion import labels_text
-from medviewer.analyses.options import CLINICAL, form_values
 from medviewer.analyses.parts import model_versions, standing_warnings
 from medviewer.analyses.performance import held_out_tests
 from medviewer.analyses.task import Task
@@ -116,10 +118,9 @@ class GistAnalyzer:
     def _assess(
         self, finding: Finding, request: Request, frame: Frame, point: OperatingPoint
     ) -> tuple[Finding, Sequence[str]]:
-        own = _own_clinical(finding, request)
-        finding = replace(finding, details={**finding.details, "clinical": own})
-        # The first column of a name counts, so the lesion's own values win over the run's.
-        clinical = {**own, **request.options.get(CLINICAL, {}), **own}
+        form = next((answers(roi) for roi in request.rois if roi.id == finding.roi_id), {})
+        clinical = clinical_inputs(self._judge.model.covariates, request, finding, form, as_trained)
+        finding = replace(finding, details={**finding.details, **clinical.details})
         if has_doppler(frame.rendered, finding.box):
             return finding, [
                 tr("Doppler colour lies in the ROI. Use a B-mode frame without colour.")
@@ -129,7 +130,7 @@ class GistAnalyzer:
         )
         mask = lesion_mask(finding, request)
         try:
-            verdict = self._judge.answer(frame, mask, spacing_mm, clinical, request.options)
+            verdict = self._judge.answer(frame, mask, spacing_mm, clinical.values, request.options)
         except MedviewerError as error:
             return finding, [str(error)]
         details = {**finding.details, "far_from_training": verdict.far}
@@ -144,11 +145,11 @@ class GistAnalyzer:
             "drivers": [asdict(driver) for driver in verdict.drivers],
             "clinical_used": verdict.clinical_used,
         }
-        facts = (*finding.facts, *verdict.facts)
+        facts = (*finding.facts, *verdict.facts, *clinical.facts)
         evidence = Scored(verdict, point, (_risk_fact(),))
         return replace(
             finding, probability=probability, facts=facts, details=details, evidence=evidence
-        ), verdict.warnings
+        ), (*clinical.warnings, *verdict.warnings)
 
     def _facts(self, point: OperatingPoint, leading: Finding) -> tuple[Fact, ...]:
         point = replace(point, model_threshold=leading.details["model_threshold"])
@@ -196,7 +197,3 @@ def _with_advice(finding: Finding) -> Finding:
     return replace(
         finding, facts=(*finding.facts, *advice.facts()), details={"advice": advice.to_json()}
     )
-
-
-def _own_clinical(finding: Finding, request: Request) -> dict[str, str]:
-    return next((form_values(roi) for roi in request.rois if roi.id == finding.roi_id), {})

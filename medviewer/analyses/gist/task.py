@@ -31,4 +31,6 @@ TASK = Task(
     solitary=True,
     form=_clinical_inputs,
     assess=later("medviewer.analyses.gist.advice:assess"),
+    describe=later("medviewer.analyses.gist.draft:describe"),
+    answers=later("medviewer.analyses.gist.entry:answers"),
 )

@@ -57,11 +57,13 @@ LEVEL_NAMES = {
 }
 # By level: the smallest size for FNA, and for follow-up.
 _LIMITS_MM = {3: (25, 15), 4: (15, 10), 5: (10, 5)}
-_FOLLOW_UP = {
+FOLLOW_UP_YEARS = {3: (1, 3, 5), 4: (1, 2, 3, 5), 5: (1, 2, 3, 4, 5)}
+FOLLOW_UP = {
     3: tr_later("Follow up at 1, 3 and 5 years"),
     4: tr_later("Follow up at 1, 2, 3 and 5 years"),
     5: tr_later("Follow up yearly for up to 5 years"),
 }
+WITHOUT_POINTS = (Composition.CYSTIC, Composition.SPONGIFORM)
 MOST_REPORTED = 4
 MOST_SAMPLED = 2
 
@@ -88,7 +90,7 @@ def most_suspicious(entries: Sequence[Entry]) -> Entry:
 
 def unanswered(entry: Entry) -> list[str]:
     """The categories that the score still needs."""
-    if entry.composition in (Composition.CYSTIC, Composition.SPONGIFORM):
+    if entry.composition in WITHOUT_POINTS:
         return []
     return [category for category in CATEGORIES if not getattr(entry, category)]
 
@@ -97,7 +99,7 @@ def points(entry: Entry) -> int | None:
     """None until the entry is whole and possible: any other sum would pass for a low level."""
     if unanswered(entry) or entry.impossible:
         return None
-    if entry.composition in (Composition.CYSTIC, Composition.SPONGIFORM):
+    if entry.composition in WITHOUT_POINTS:
         return 0
     single = sum(POINTS[name][getattr(entry, name)] for name in CATEGORIES if name != "foci")
     return single + sum(POINTS["foci"][focus] for focus in set(entry.foci))
@@ -130,7 +132,7 @@ def advice_text(tr_level: int, size_mm: float | None) -> str:
         Advice.SIZE_NEEDED: tr("No advice without a size in millimetres"),
         Advice.FNA: tr("FNA ({limit} mm or more)").format(limit=fna_mm),
         Advice.FOLLOW_UP: tr("{follow_up} (FNA from {limit} mm)").format(
-            follow_up=tr(_FOLLOW_UP[tr_level]), limit=fna_mm
+            follow_up=tr(FOLLOW_UP[tr_level]), limit=fna_mm
         ),
         Advice.NONE: tr("No FNA and no follow-up (under {limit} mm)").format(limit=follow_up_mm),
     }[advice(tr_level, size_mm)]

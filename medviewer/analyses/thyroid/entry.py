@@ -49,6 +49,18 @@ class Focus(StrEnum):
     PUNCTATE = tr_later("punctate")
 
 
+class Side(StrEnum):
+    RIGHT = tr_later("right lobe")
+    LEFT = tr_later("left lobe")
+    ISTHMUS = tr_later("isthmus")
+
+
+class Level(StrEnum):
+    UPPER = tr_later("upper third")
+    MIDDLE = tr_later("middle third")
+    LOWER = tr_later("lower third")
+
+
 CATEGORIES = {
     "composition": tr_later("Composition"),
     "echogenicity": tr_later("Echogenicity"),
@@ -73,6 +85,9 @@ class Entry:
     critical_site: bool = False
     """Multifocal, or next to the capsule, the trachea or the recurrent nerve."""
     proven_cancer: bool = False
+    side: Side | None = None
+    level: Level | None = None
+    """Within a lobe."""
 
     @property
     def started(self) -> bool:
@@ -110,6 +125,8 @@ def read_entry(roi: Roi) -> Entry:
         size_mm=typed_size_mm(roi),
         critical_site=stored.get("critical_site") is True,
         proven_cancer=stored.get("proven_cancer") is True,
+        side=_member(Side, stored.get("side")),
+        level=_member(Level, stored.get("level")),
     )
 
 

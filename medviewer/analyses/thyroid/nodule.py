@@ -1,7 +1,7 @@
 """A lesion with the doctor's TI-RADS answers over all its views."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -44,7 +44,15 @@ class Nodule(Lesion):
     @cached_property
     def entry(self) -> Entry:
         """The doctor's answers over all views. A sign that any view shows counts."""
-        return most_suspicious(self._entries)
+        entry = most_suspicious(self._entries)
+        return replace(entry, **dict.fromkeys(self.disputed_place))
+
+    @property
+    def disputed_place(self) -> tuple[str, ...]:
+        """The parts of its place on which two views disagree. Neither answer is reported."""
+        if self._differ("side"):
+            return "side", "level"
+        return ("level",) if self._differ("level") else ()
 
     @cached_property
     def scored_entry(self) -> Entry:
@@ -59,8 +67,7 @@ class Nodule(Lesion):
     @property
     def conflicts(self) -> list[str]:
         """The categories that were answered differently on two views."""
-        return [
-            name
-            for name in CATEGORIES
-            if len({getattr(entry, name) for entry in self._entries} - {None, ()}) > 1
-        ]
+        return list(filter(self._differ, CATEGORIES))
+
+    def _differ(self, name: str) -> bool:
+        return len({getattr(entry, name) for entry in self._entries} - {None, ()}) > 1

@@ -24,5 +24,6 @@ TASK = Task(
     needs_other_views=later("medviewer.analyses.thyroid.entry:is_scored"),
     combine=later("medviewer.analyses.thyroid.wording:combine"),
     assess=later("medviewer.analyses.thyroid.wording:assess"),
+    describe=later("medviewer.analyses.thyroid.draft:describe"),
     rank=later("medviewer.analyses.thyroid.patient:rank"),
 )

@@ -12,18 +12,12 @@ from medviewer.analyses.thyroid.advice import advice
 from medviewer.analyses.thyroid.entry import CATEGORIES, Entry
 from medviewer.analyses.thyroid.nodule import Guideline, Nodule, measured_shape
 from medviewer.analyses.thyroid.votes import level_fact, vote_facts
-from medviewer.base.text import percent, tr, tr_later
+from medviewer.base.text import tr
 from medviewer.core.finding import Assessment, Fact, Finding, Judgement
 from medviewer.core.patient import Lesion
-from medviewer.core.size import Plane, size_text, with_source
+from medviewer.core.size import Plane, largest_text, length_text, size_text, with_source
 
 _SINGLE = [name for name in CATEGORIES if name != "foci"]
-_SIGNS = {
-    "solid": tr_later("Solid"),
-    "hypoechoic": tr_later("Hypoechoic"),
-    "irregular_margin": tr_later("Ill-defined or irregular"),
-    "microcalcifications": tr_later("Punctate foci"),
-}
 
 
 def measurement_facts(nodule: Nodule) -> list[Fact]:
@@ -38,17 +32,8 @@ def measurement_facts(nodule: Nodule) -> list[Fact]:
 def _largest_size_facts(nodule: Nodule) -> list[Fact]:
     if not (nodule.size and nodule.size_mm):
         return []
-    text = tr("{mm} mm").format(mm=_size_text(nodule.size_mm))
+    text = largest_text(nodule.size_mm)
     return [Fact(tr("Largest size"), with_source(text, nodule.size.source))]
-
-
-def _size_text(size_mm: float) -> str:
-    """The guidelines' limits are multiples of 5 mm, and 9.97 mm must not read as 10.0."""
-    shown = round(size_mm, 1)
-    if shown % 5 or shown == size_mm:
-        return f"{shown:.1f}"
-    text = tr("just under {mm:.1f}") if size_mm < shown else tr("just over {mm:.1f}")
-    return text.format(mm=shown)
 
 
 def _view_size_facts(nodule: Nodule) -> list[Fact]:
@@ -110,7 +95,7 @@ def assess(lesion: Lesion) -> Assessment:
 def _card_facts(nodule: Nodule, guidelines: list[Fact]) -> list[Fact]:
     """What the other views add to the first, and the guideline's word."""
     facts, own = diameter_facts(nodule)[:1], nodule.views[0].size.axes_mm
-    if nodule.size_mm and _size_text(nodule.size_mm) != (own and f"{own[0]:.1f}"):
+    if nodule.size_mm and largest_text(nodule.size_mm) != (own and length_text(own[0], "mm")):
         (largest,) = _largest_size_facts(nodule)
         name = tr("Largest on any view") if len(nodule.views) > 1 else largest.name
         facts.append(replace(largest, name=name))
@@ -130,16 +115,6 @@ def combine(lesion: Lesion) -> Judgement | None:
     levels = [level_fact(level)] if (level := point.risk_level(mean)) else []
     facts = (*levels, *_opinion_facts(judged))
     return Judgement(point.adjusted(mean), point.threshold, len(judged), facts)
-
-
-def suggestion_facts(nodule: Nodule) -> list[Fact]:
-    """The signs that the model proved able to judge. They never enter a score."""
-    seen = [finding.details.get("suggestions", {}) for finding in nodule.findings]
-    return [
-        Fact(tr(sign), percent(fmean(each[key] for each in seen if key in each)))
-        for key, sign in _SIGNS.items()
-        if any(key in each for each in seen)
-    ]
 
 
 def _opinion_facts(findings: Sequence[Finding]) -> list[Fact]:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from medviewer.analyses.clinical import study_files
 from medviewer.analyses.loaded import Pipeline
 from medviewer.analyses.registry import TASKS
 from medviewer.analyses.summaries import frame_summary, lesion_summaries
@@ -118,7 +119,9 @@ class Run:
         for source, alone in self.requests(sources, outcomes):
             request = with_other_views(self.analysis, alone, source)
             inputs = _inputs((request, *request.elsewhere))
-            outcomes += self._resumed(sources, (), inputs, partial(judge, source, request))
+            outcomes += self._resumed(
+                sources, study_files(source.path), inputs, partial(judge, source, request)
+            )
         return outcomes
 
     def by_lesion(self, sources: list[Source], exam: Exam) -> list[Outcome]:
@@ -131,7 +134,11 @@ class Run:
             return [*(Outcome.of(Path(one.record["files"][0]), one) for one in summaries), *failed]
 
         inputs = exam, _inputs([request for _, request in requests])
-        return judge() if failed else self._resumed(sources, (), inputs, judge)
+        return (
+            judge()
+            if failed
+            else self._resumed(sources, study_files(sources[0].path), inputs, judge)
+        )
 
     def by_exam(self, sources: list[Source], exam: ExamFiles) -> list[Outcome]:
         analysis = self.analysis

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from medviewer.analyses.thyroid import wording
+from medviewer.analyses.thyroid import suggestions, wording
 from medviewer.analyses.thyroid.entry import Entry, read_entry, with_entry
 from medviewer.analyses.thyroid.nodule import GUIDELINE_OPTION, Guideline, Nodule, chosen_guideline
 from medviewer.base.text import tr
@@ -132,7 +132,7 @@ class ThyroidPanel(QWidget):
         self.guidelines.show_facts(wording.guideline_facts(nodule))
         self.measurements.show_facts(wording.measurement_facts(nodule))
         # Without this view's own result, the others' would pass for the whole nodule's.
-        self.suggestions.show_facts(wording.suggestion_facts(nodule) if own.finding else ())
+        self.suggestions.show_facts(suggestions.suggestion_facts(nodule) if own.finding else ())
 
     def _current_roi(self) -> Roi | None:
         """The selected lesion, or the only one on the frame."""

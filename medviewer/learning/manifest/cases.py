@@ -11,6 +11,7 @@ from medviewer.base.text import tr
 from medviewer.core.case import Case
 from medviewer.learning.manifest.coco import coco_readers
 from medviewer.learning.manifest.folder import folder_readers
+from medviewer.learning.manifest.forms import with_forms
 from medviewer.learning.manifest.patients import (
     across_sources,
     identified,
@@ -74,7 +75,7 @@ def read_sources(
     cases = with_pictures(across_sources(by_source), paths[0], progress, cancel)
     if all(case.split == "train" for case in cases):  # says nothing about what to hold out
         cases = [replace(case, split="") for case in cases]
-    joined = iter(reunited(cases))
+    joined = iter(with_forms(reunited(cases)))
     return [list(islice(joined, len(own))) for own in by_source]
 
 

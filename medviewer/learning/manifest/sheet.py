@@ -9,6 +9,7 @@ from medviewer.base.errors import InputError
 from medviewer.base.text import tr
 from medviewer.core.case import Case
 from medviewer.formats.tables.table import Table, is_missing
+from medviewer.learning.manifest.forms import with_forms
 from medviewer.learning.manifest.patients import identified, placed_cases, reunited
 from medviewer.library.columns import COLUMN_NAMES, split_name
 from medviewer.library.identity import Place, Reason
@@ -78,7 +79,7 @@ def match_sheet(table: Table, columns: Columns, cases: Sequence[Case], folder: P
             unmatched.append(InputError(image.file, str(error)))
     cause = tr("line {line}: {reason}")
     lines = [InputError(table.path, cause.format(line=n, reason=r)) for n, r in faults.items()]
-    return Matching(reunited(identified({folder: matched})[0]), lines + unmatched)
+    return Matching(with_forms(reunited(identified({folder: matched})[0])), lines + unmatched)
 
 
 def _matcher(cases: Sequence[Case], source: Path) -> tuple[dict[Path, str], Matcher]:

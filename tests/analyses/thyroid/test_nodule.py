@@ -26,6 +26,7 @@ from medviewer.analyses.thyroid.entry import (
 )
 from medviewer.analyses.thyroid.nodule import Nodule
 from medviewer.analyses.thyroid.patient import patient_score
+from medviewer.analyses.thyroid.suggestions import suggestion_facts
 from medviewer.analyses.thyroid.task import TASK
 from medviewer.base.errors import CancelledError, UsageError
 from medviewer.core.calibration import Calibration
@@ -192,7 +193,7 @@ def test_a_nodule_exactly_at_a_limit_reaches_it():
 def test_suggestions_stay_out_of_the_entry_and_the_score():
     request, result = judged(drawn(100, 80), 0.9, suggestions={"solid": 0.97})
     nodule = Nodule(tuple(views_of(request, result)))
-    assert lines(wording.suggestion_facts(nodule)) == {"Solid": "97%"}
+    assert lines(suggestion_facts(nodule)) == {"Solid": "97%"}
     assert nodule.scored_entry == Entry() and wording.guideline_json(nodule) is None
 
 
