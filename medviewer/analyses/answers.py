@@ -1,33 +1,77 @@
 """One answer a lesion. Tables, JSON and reports all start from these."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 from medviewer.analyses.combining import measure
+from medviewer.analyses.description import Description, Earlier
 from medviewer.analyses.detections import views_of
-from medviewer.analyses.opinion import opinion_text, over_frames
+from medviewer.analyses.earlier import Past
+from medviewer.analyses.opinion import opinion_text, over_frames, verdict_text
 from medviewer.analyses.registry import disease_of
 from medviewer.analyses.task import Ranking, Task
-from medviewer.base.text import tr
+from medviewer.base.text import short_probability, tr
 from medviewer.core.finding import Assessment, Fact, Judgement, Result, Status
-from medviewer.core.patient import Exam, Lesion
+from medviewer.core.patient import Exam, Lesion, View
 from medviewer.core.request import Request
 from medviewer.formats.images.scan import natural_key
 from medviewer.library.identity import FIRST_LESION
 from medviewer.library.lesions import group_views
+from medviewer.library.source import Locate
 
 Analysed = Sequence[tuple[Request, Result]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Answer:
+    """Its parts are worked out when they are first asked for, since a list may be long."""
+
     name: str
     """Its own among the exam's lesions: as it is filed, else a number. A letter if unreviewed."""
     lesion: Lesion
-    assessment: Assessment
-    judgement: Judgement | None
+    task: Task
+    date: str
+    earlier: tuple[Earlier, ...] = ()
+    """Itself in the exams that it is tied to, the latest first."""
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        return (self.task.assess if self.lesion.reviewed else measure)(self.lesion)
+
+    @cached_property
+    def judgement(self) -> Judgement | None:
+        return self.task.combine(self.lesion)
+
+    @cached_property
+    def description(self) -> Description:
+        return self.task.describe(self.lesion, self.date, self.earlier)
+
+    @property
+    def key(self) -> str:
+        return self.lesion.views[0].roi.id
+
+    def has(self, roi_id: str) -> bool:
+        return any(view.roi.id == roi_id for view in self.lesion.views)
+
+    @property
+    def title(self) -> str:
+        title = tr(self.task.lesion_title) if self.lesion.reviewed else tr("Proposal {number}")
+        return title.format(number=self.name)
+
+    @property
+    def headline(self) -> str:
+        """What follows from the doctor's form, else the model's opinion. It may be empty."""
+        if (self.lesion.reviewed and self.description.answer) or self.assessment.diagnosed:
+            return self.description.answer
+        if not (judgement := self.judgement):
+            return ""
+        opinion = short_probability(judgement.probability, self.results[0].prevalence)
+        if judgement.threshold is not None:
+            opinion = f"{verdict_text(judgement.probability, judgement.threshold)}, {opinion}"
+        return tr("Model: {opinion}").format(opinion=opinion)
 
     @property
     def results(self) -> list[Result]:
@@ -66,25 +110,43 @@ class Answers:
     facts: Sequence[Fact]
 
 
-def answer_exam(task: Task, exam: Exam, analysed: Analysed) -> Answers:
-    views = [view for pair in analysed for view in views_of(*pair)] if task.lesion_label else []
-    lesions = group_views(views, exam.files, solitary=task.solitary)
-    reviewed = [lesion for lesion in lesions if lesion.reviewed]
+def answer_exam(
+    task: Task, exam: Exam, analysed: Analysed, locate: Locate | None = None
+) -> Answers:
+    """It reads the earlier exams that lesions are tied to."""
+    views = [view for pair in analysed for view in views_of(*pair)]
     results = [result for request, result in analysed if request.rois]
+    return answer_views(task, exam, views, results, Past(task, locate).selves)
+
+
+def answer_views(
+    task: Task,
+    exam: Exam,
+    views: Sequence[View],
+    results: Sequence[Result],
+    selves: Callable[[Lesion], tuple[Earlier, ...]],
+) -> Answers:
+    """A proposal has no say in a lesion, not even in the one that it was carried from."""
+    views = views if task.lesion_label else ()
+    drawn = [view for view in views if view.roi.is_lesion]
+    reviewed = group_views(drawn, exam.files, solitary=task.solitary)
     ranking = task.rank(reviewed, results) if task.rank else _by_size(reviewed)
     ranked = [*ranking.listed, *ranking.further]
     answers = [
-        Answer(name, lesion, task.assess(lesion), task.combine(lesion))
+        Answer(name, lesion, task, exam.date, selves(lesion))
         for name, lesion in zip(_names(ranked), ranked, strict=True)
     ]
-    detected = [lesion for lesion in lesions if not lesion.reviewed]
-    detected.sort(key=lambda lesion: lesion.findings[0].score or 0, reverse=True)
+    proposed = sorted((v for v in views if not v.roi.is_lesion), key=_score, reverse=True)
     unreviewed = [
-        Answer(_letters(at), lesion, measure(lesion), task.combine(lesion))
-        for at, lesion in enumerate(detected)
+        Answer(_letters(at), Lesion((view,), FIRST_LESION), task, exam.date)
+        for at, view in enumerate(proposed)
     ]
     cut = len(ranking.listed)
     return Answers(answers[:cut], answers[cut:], unreviewed, ranking.facts)
+
+
+def _score(view: View) -> float:
+    return (view.finding or view.roi).score or 0
 
 
 def _by_size(lesions: Sequence[Lesion]) -> Ranking:

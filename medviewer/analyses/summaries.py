@@ -9,7 +9,8 @@ from medviewer.analyses.registry import disease_of
 from medviewer.analyses.task import Summary, Task
 from medviewer.base.text import DISCLAIMER, iso_date, percent, tr
 from medviewer.core.finding import Fact, Result
-from medviewer.core.patient import Exam
+from medviewer.core.patient import Exam, Lesion
+from medviewer.library.source import Locate
 
 _VERDICT_KEYS = ("probability", "prevalence", "threshold", "model")
 
@@ -44,9 +45,12 @@ def frame_summary(result: Result, patient: str) -> Summary:
     return Summary(record, (*lines, *fact_lines(result.facts)), cells | verdict_cells(record))
 
 
-def lesion_summaries(task: Task, exam: Exam, analysed: Analysed) -> list[Summary]:
+def lesion_summaries(
+    task: Task, exam: Exam, analysed: Analysed, locate: Locate | None = None
+) -> list[Summary]:
     """An exam without a lesion has one all the same, as has each image that is judged whole."""
-    answers, results = answer_exam(task, exam, analysed), [result for _, result in analysed]
+    answers = answer_exam(task, exam, analysed, locate)
+    results = [result for _, result in analysed]
     found = (*answers.listed, *answers.further, *answers.unreviewed)
     if found or not results:
         return [_of_lesion(task, exam, answer) for answer in found]
@@ -89,15 +93,23 @@ def warning_lines(warnings: Iterable[str]) -> list[str]:
 
 def _of_lesion(task: Task, exam: Exam, answer: Answer) -> Summary:
     lesion, judgement, facts = answer.lesion, answer.judgement, answer.facts()
-    axes = lesion.size and list(lesion.size.axes_mm or ())
     record: dict[str, Any] = _record(exam, answer.results) | {
         "lesion": answer.name,
-        "size_mm": sorted(lesion.diameters_mm or (), reverse=True) or axes,
+        "size_mm": _size_mm(lesion),
         "size_source": lesion.size and lesion.size.source.value,
         "status": answer.status.value,
         "probability": judgement and judgement.probability,
         "advice": next((fact.text for fact in facts if fact.advice), None),
         "reviewed": lesion.reviewed,
+        "place": answer.description.place or None,
+        "earlier": [
+            {
+                "exam_date": iso_date(each.date) or None,
+                "files": list(dict.fromkeys(str(view.file) for view in each.lesion.views)),
+                "size_mm": _size_mm(each.lesion),
+            }
+            for each in answer.earlier
+        ],
         "views": [
             {
                 "file": str(view.file),
@@ -111,9 +123,16 @@ def _of_lesion(task: Task, exam: Exam, answer: Answer) -> Summary:
     }
     void = judgement.void if judgement else ()
     record["warnings"] = [text for text in record["warnings"] if not text.endswith(void)]
+    growth = answer.description.growth if answer.earlier else ()
     title = tr(task.lesion_title) if lesion.reviewed else tr("Unreviewed finding {number}")
     title = f"{title.format(number=answer.name)}, {tr(answer.status)}"
-    return lesion_summary(record, [title, *fact_lines(facts)])
+    return lesion_summary(record, [title, *fact_lines((*facts, *growth))])
+
+
+def _size_mm(lesion: Lesion) -> list[float | None] | None:
+    if lesion.diameters_mm:
+        return sorted(lesion.diameters_mm, reverse=True)
+    return list(lesion.size.axes_mm or ()) if lesion.size else None
 
 
 def _record(exam: Exam, results: Sequence[Result]) -> dict[str, Any]:

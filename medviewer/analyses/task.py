@@ -148,6 +148,8 @@ class Task:
     columns: tuple[Column, ...] = LESION_COLUMNS
     implied_by: str = ""
     """A model that was trained to find this diagnosis is one of this task's."""
+    cues: str = ""
+    """A pattern for the words, in lower case, by which a file's header names this task's organ."""
 
     lesion_label: str = ""
     """The label of a proposed ROI; empty if the task judges the whole image."""
@@ -211,5 +213,10 @@ class Task:
 
 def analyse(analyzer: Analyzer, request: Request, *watch: Any) -> Result:
     """With the request's own warnings. `watch` is the progress and the cancel."""
-    result = analyzer(request, *watch)
+    return with_warnings(analyzer(request, *watch), request)
+
+
+def with_warnings(result: Result, request: Request) -> Result:
+    if not request.warnings:
+        return result
     return replace(result, warnings=(*result.warnings, *request.warnings))

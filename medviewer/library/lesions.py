@@ -37,6 +37,23 @@ def group_views(
     return [Lesion(tuple(track), filed.get(track[0].file, FIRST_LESION)) for track in ordered]
 
 
+def can_join(first: Lesion, second: Lesion) -> bool:
+    """Not two shapes on one frame, nor what somebody has filed as two lesions."""
+    stated = {
+        one.name if _is_stated(one.name, one.views[0].file) else "" for one in (first, second)
+    }
+    return len(stated) == 1 and not _share_a_frame([list(first.views), list(second.views)])
+
+
+def joining(lesion: Lesion, other: Lesion) -> list[tuple[View, str]]:
+    """The views that must take another `lesion_id`, and which, to make the two one lesion."""
+    keys = {view.roi.lesion_key for view in other.views}
+    if len(keys) > 1 and not any(view.roi.lesion_id for view in other.views):
+        return [(view, "") for view in lesion.views]  # Its frames belong together unlinked.
+    key = other.views[0].roi.lesion_key
+    return [(view, key) for view in (*lesion.views, *other.views) if view.roi.lesion_key != key]
+
+
 def _is_stated(name: str, file: Path) -> bool:
     """Whether somebody said so. A folder such as "left" may hold several lesions."""
     levels = name.split("/")

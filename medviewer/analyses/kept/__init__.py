@@ -1,0 +1,1 @@
+"""Results that outlast the program, and whether each still holds."""
