@@ -1,4 +1,4 @@
-"""Random changes that must not change a network's answer. All work on uint8 grey."""
+"""Random changes that must not change a network's answer. All work on uint8 pictures."""
 
 from functools import cache
 
@@ -127,6 +127,16 @@ def degrade(picture: Array, random: Random, strength: float = 1.0) -> Array:
         decoded = cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], cv2.IMREAD_GRAYSCALE)
         picture = picture if decoded is None else decoded
     return picture * lit
+
+
+def recolour(rgb: Array, random: Random) -> Array:
+    """Another endoscope: white balance, saturation, exposure and focus."""
+    grey_share = random.uniform(-0.4, 0.4)
+    mix = (1 - grey_share) * np.eye(3) + grey_share / 3
+    gains = np.exp(random.normal(0, 0.08, (3, 1))) * spread(random, 0.25)
+    curve = np.linspace(0, 1, 256) ** spread(random, 0.35) * 255
+    rgb = cv2.LUT(cv2.transform(rgb, mix * gains), curve.astype(np.uint8))
+    return cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.4, 1.2)) if random.random() < 0.2 else rgb
 
 
 def erase(picture: Array, random: Random) -> Array:

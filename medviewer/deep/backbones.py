@@ -16,6 +16,12 @@ _SOURCES = {
     "resnet18": "timm/resnet18.a1_in1k",
     "resnet18-slim": "timm/resnet18.a1_in1k",
     "resnet50": "timm/resnet50.a1_in1k",
+    # torchvision's older weights also learn under plain SGD, which those above hardly do.
+    "resnet18-tv": "timm/resnet18.tv_in1k",
+    "resnet18-tv-slim": "timm/resnet18.tv_in1k",
+    "resnet50-tv": "timm/resnet50.tv_in1k",
+    "efficientnet-b0": "timm/efficientnet_b0.ra_in1k",
+    "mobilenetv4-small": "timm/mobilenetv4_conv_small.e2400_r224_in1k",
     "dinov2-small": "facebook/dinov2-small",
     "dinov2-slim": "facebook/dinov2-small",
 }
@@ -37,7 +43,7 @@ _VIT_NAMES = {
 class ResNet(nn.Module):
     def __init__(self, name: str, channels: int, prompts: int, pretrained: bool) -> None:
         super().__init__()
-        design = name.removesuffix("-slim")
+        design = name.partition("-")[0]
         self.body = timm.create_model(
             design, in_chans=channels + prompts, num_classes=0, drop_path_rate=0.1
         )
@@ -45,7 +51,7 @@ class ResNet(nn.Module):
             weights = {k: v for k, v in _download(name).items() if not k.startswith("fc.")}
             weights["conv1.weight"] = _first_layer(weights["conv1.weight"], channels, prompts)
             self.body.load_state_dict(weights)
-        if name != design:
+        if name.endswith("-slim"):
             for block in self.body.modules():
                 if isinstance(block, timm.models.resnet.BasicBlock):
                     _halve(block)
@@ -57,6 +63,26 @@ class ResNet(nn.Module):
         for layer in (body.layer1, body.layer2, body.layer3, body.layer4):
             maps.append(layer(maps[-1]))
         return maps[1:]
+
+
+class MobileNetwork(nn.Module):
+    """EfficientNet or MobileNet."""
+
+    def __init__(self, name: str, channels: int, prompts: int, pretrained: bool) -> None:
+        super().__init__()
+        design = _SOURCES[name].removeprefix("timm/").partition(".")[0]
+        self.body = timm.create_model(
+            design, in_chans=channels + prompts, features_only=True, out_indices=(1, 2, 3, 4)
+        )
+        if pretrained:
+            weights = _download(name)
+            first = "conv_stem.weight"
+            weights[first] = _first_layer(weights[first], channels, prompts)
+            self.body.load_state_dict({key: weights[key] for key in self.body.state_dict()})
+        self.widths = self.body.feature_info.channels()
+
+    def forward(self, image: torch.Tensor) -> list[torch.Tensor]:
+        return self.body(image)
 
 
 class VisionTransformer(nn.Module):
@@ -105,20 +131,22 @@ def backbone(
         raise UsageError(message.format(name=name, names=", ".join(_SOURCES)))
     if name in _VIT_DEPTHS:
         return VisionTransformer(channels, prompts, pretrained, size, _VIT_DEPTHS[name])
-    return ResNet(name, channels, prompts, pretrained)
+    family = ResNet if name.startswith("resnet") else MobileNetwork
+    return family(name, channels, prompts, pretrained)
 
 
-def level(image: torch.Tensor) -> torch.Tensor:
-    """Bring the first plane to one brightness and contrast, and the prompts to 0 or 2.
+def level(image: torch.Tensor, channels: int = 1) -> torch.Tensor:
+    """Bring the picture's planes to one brightness and contrast, and the prompts to 0 or 2.
 
     Black is left out of the statistics, so a border or a mask changes nothing.
     """
-    picture = image[:, :1]
-    lit = (picture > 0.5).to(picture.dtype)
+    picture = image[:, :channels]
+    lit = (image[:, :1] > 0.5).to(picture.dtype)
     count = lit.sum((2, 3), keepdim=True) + 1
     mean = picture.sum((2, 3), keepdim=True) / count
-    spread = (((picture - mean) * lit).square().sum((2, 3), keepdim=True) / count).sqrt()
-    return torch.cat([(picture - mean) / (spread + 8), image[:, 1:] / 127.5], dim=1)
+    squares = ((picture - mean) * lit).square().sum((1, 2, 3), keepdim=True)
+    spread = (squares / (count * channels)).sqrt()
+    return torch.cat([(picture - mean) / (spread + 8), image[:, channels:] / 127.5], dim=1)
 
 
 def _download(name: str) -> dict[str, torch.Tensor]:

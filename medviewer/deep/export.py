@@ -9,19 +9,23 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 import torch
 from onnx import helper, numpy_helper
 from torch import nn
 
 from medviewer.base.errors import InputError
 from medviewer.base.text import tr
+from medviewer.core.types import Array
 from medviewer.deep import device
 from medviewer.deep.checkpoint import remove_checkpoints
+from medviewer.deep.quantise import SCALE, STORED, quantised
 from medviewer.models.bundle import Bundle, load_bundle, write_bundle
 from medviewer.models.session import NETWORK_FILE, Network, fingerprint, pattern
 
 _PREFIX = "network."
-_STORED, _SCALE = ":stored", ":scale"
+# One rounding that falls the other way on another processor moves an int8 output this much.
+_INT8_TOLERANCE = 0.05
 
 
 class _Ordered(nn.Module):
@@ -32,6 +36,23 @@ class _Ordered(nn.Module):
     def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, ...]:
         outputs = self.network(image)
         return tuple(outputs[name] for name in self._names)
+
+
+class Int8Network(nn.Module):
+    """A network as it will ship, so that its threshold and figures are the shipped file's."""
+
+    def __init__(self, network: nn.Module, examples: Sequence[Array]) -> None:
+        super().__init__()
+        traced = _trace(_on_cpu(network), torch.from_numpy(examples[0][None]).float())
+        self.model = _shrink(quantised(traced, examples), int8=False)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        self._session = onnxruntime.InferenceSession(self.model.SerializeToString(), options)
+
+    def forward(self, image: torch.Tensor) -> dict[str, torch.Tensor]:
+        runs = [self._session.run(None, {"image": one[None]}) for one in image.cpu().numpy()]
+        outputs = zip(self.model.graph.output, zip(*runs, strict=True), strict=True)
+        return {output.name: torch.from_numpy(np.concatenate(parts)) for output, parts in outputs}
 
 
 def store_network(
@@ -51,14 +72,17 @@ def store_network(
     `peak`, and returns tensors by name. `checked` names the outputs that its self-test covers.
     """
     if device.rank() == 0:
-        network = copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format).eval()
         example = torch.from_numpy(pattern(input_shape, peak))
-        model = _shrink(_trace(network, example), int8)
-        network.load_state_dict(_weights(model), strict=False)
+        test: dict[str, Any] = {"inputs": {"image": list(input_shape)}, "peak": peak}
+        if isinstance(network, Int8Network):
+            model, test["tolerance"] = network.model, _INT8_TOLERANCE
+        else:
+            network = _on_cpu(network)
+            model = _shrink(_trace(network, example), int8)
+            network.load_state_dict(_weights(model), strict=False)
         with torch.no_grad():
             outputs = network(example)
-        expected = {name: fingerprint(outputs[name].numpy()) for name in checked or outputs}
-        test = {"inputs": {"image": list(input_shape)}, "peak": peak, "expected": expected}
+        test["expected"] = {name: fingerprint(outputs[name].numpy()) for name in checked or outputs}
         files = {NETWORK_FILE: model.SerializeToString(), **(further_files or {})}
         Network(write_bundle(folder, {**description, "self_test": test}, files)).self_test()
         remove_checkpoints(folder)
@@ -66,13 +90,18 @@ def store_network(
     return load_bundle(folder)
 
 
-def load_weights(network: nn.Module, bundle: Bundle) -> None:
-    """Put a stored model's weights into a torch network of the same design."""
+def load_weights(network: nn.Module, bundle: Bundle, *, whole: bool = True) -> None:
+    """Put a stored model's weights into a torch network of the same design, or those that fit."""
     weights = _weights(onnx.load_from_string(bundle.read(NETWORK_FILE)))
     wanted = network.state_dict()
-    if any(name not in wanted or wanted[name].shape != v.shape for name, v in weights.items()):
+    fitting = {n: v for n, v in weights.items() if n in wanted and wanted[n].shape == v.shape}
+    if whole and len(fitting) < len(weights):
         raise InputError(bundle.folder, tr("this model has another design than the recipe's"))
-    network.load_state_dict(weights, strict=False)
+    network.load_state_dict(fitting, strict=False)
+
+
+def _on_cpu(network: nn.Module) -> nn.Module:
+    return copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format).eval()
 
 
 def _trace(network: nn.Module, example: torch.Tensor) -> onnx.ModelProto:
@@ -105,21 +134,21 @@ def _shrink(model: onnx.ModelProto, int8: bool) -> onnx.ModelProto:
     tensors, widening = [], []
     for tensor in graph.initializer:
         name, values = tensor.name, numpy_helper.to_array(tensor)
-        if values.dtype != np.float32 or values.ndim < 2:
+        if values.dtype != np.float32 or values.ndim < 2 or name.endswith(SCALE):
             tensors.append(numpy_helper.from_array(values, name))
             continue
         wide = f"{name}:wide" if int8 else name
         widening.append(
-            helper.make_node("Cast", [name + _STORED], [wide], to=onnx.TensorProto.FLOAT)
+            helper.make_node("Cast", [name + STORED], [wide], to=onnx.TensorProto.FLOAT)
         )
         if int8:
             scale = np.abs(values).max(tuple(range(1, values.ndim)), keepdims=True) / 127 + 1e-12
-            tensors.append(numpy_helper.from_array(scale.astype(np.float32), name + _SCALE))
-            widening.append(helper.make_node("Mul", [wide, name + _SCALE], [name]))
+            tensors.append(numpy_helper.from_array(scale.astype(np.float32), name + SCALE))
+            widening.append(helper.make_node("Mul", [wide, name + SCALE], [name]))
             stored = np.rint(values / scale).astype(np.int8)
         else:
             stored = values.astype(np.float16)
-        tensors.append(numpy_helper.from_array(stored, name + _STORED))
+        tensors.append(numpy_helper.from_array(stored, name + STORED))
     nodes = [*widening, *graph.node]
     shrunk = helper.make_graph(nodes, "network", graph.input, graph.output, tensors)
     return helper.make_model(shrunk, opset_imports=model.opset_import, ir_version=model.ir_version)
@@ -129,9 +158,9 @@ def _weights(model: onnx.ModelProto) -> dict[str, torch.Tensor]:
     arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     weights = {}
     for name, values in arrays.items():
-        if name.startswith(_PREFIX) and not name.endswith(_SCALE):
-            plain = name.removesuffix(_STORED)
+        if name.startswith(_PREFIX) and not name.endswith(SCALE):
+            plain = name.removesuffix(STORED)
             if name != plain:
-                values = values.astype(np.float32) * arrays.get(plain + _SCALE, np.float32(1))
+                values = values.astype(np.float32) * arrays.get(plain + SCALE, np.float32(1))
             weights[plain.removeprefix(_PREFIX)] = torch.from_numpy(np.array(values))
     return weights

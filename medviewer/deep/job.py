@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import cv2
+import numpy as np
 import torch
 from torch import nn
 
@@ -17,8 +18,8 @@ from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.core.case import Case
 from medviewer.deep import device
-from medviewer.deep.export import load_weights, store_network
-from medviewer.deep.loop import Run
+from medviewer.deep.export import Int8Network, load_weights, store_network
+from medviewer.deep.loop import Draw, Run
 from medviewer.learning.credits import data_credits
 from medviewer.learning.manifest.cases import read_sources
 from medviewer.learning.manifest.labels import LabelCount, count_labels, without_left_out
@@ -37,6 +38,7 @@ Item = TypeVar("Item")
 HELD_OUT = ("val", "test")
 _LONGEST_PX = 900
 _LONGEST_FILM_PX = 448
+_INT8_EXAMPLES = 48
 
 
 class Job:
@@ -48,6 +50,8 @@ class Job:
         self.run = Run(training, progress, cancel)
         self.training = training
         self.settings = _settings(training.settings, {**defaults, "limits": ""})
+        if "precision" in defaults:
+            self.choice("precision", ("float", "int8"))
         self.failures: list[InputError] = []
         self._sources: list[Path] = []
         self.learnt: list[Case] = []
@@ -55,6 +59,7 @@ class Job:
         self._typed: list[Case] = []
         self._counts: list[LabelCount] = []
         self._parent: Bundle | None = None
+        self._int8: dict[str, float] = {}
         self._started = time.monotonic()
         torch.manual_seed(training.seed)
         # OpenCV's own threads gain nothing on small pictures, and hang in a forked worker.
@@ -97,8 +102,26 @@ class Job:
         """The models that a setting lists, between commas."""
         return [find_model(name) for name in self.settings[setting].split(",") if name]
 
-    def scans(self, sources: Sequence[Path] = (), *, films: bool = False) -> list[Scan]:
-        """The frames with ROIs, or all films. A source with no splits is divided by patient."""
+    def choice(self, setting: str, allowed: Sequence[str]) -> str:
+        if self.settings[setting] not in allowed:
+            message = tr("The setting {name} is one of: {allowed}")
+            raise UsageError(message.format(name=setting, allowed=", ".join(allowed)))
+        return self.settings[setting]
+
+    def teachers(self, *settings: str) -> dict[str, Any]:
+        """For the card: the models that the settings name, and how each was trained."""
+        used = [model for setting in settings for model in self.models(setting)]
+        return {"teachers": {one.name: one.card.get("command") for one in used}} if used else {}
+
+    def scans(
+        self,
+        sources: Sequence[Path] = (),
+        *,
+        films: bool = False,
+        colour: bool = False,
+        wanted: Callable[[Case], object] = lambda case: case.rois,
+    ) -> list[Scan]:
+        """The wanted frames. A source with no splits is divided by patient."""
         progress, cancel = self.run.progress, self.run.cancel
         sources = sources or self.training.sources
         self._sources += sources
@@ -113,10 +136,10 @@ class Job:
             cases += _divided([c for c in found if c.unit not in elsewhere], self.training.seed)
             sides |= {case.unit: case.split for case in cases}
         cases = self.labelled(cases)
-        cases = [case for case in cases if films or case.rois]
+        cases = [case for case in cases if wanted(case)]
         self.learnt += [case for case in cases if case.split != "test"]
         longest_px = _LONGEST_FILM_PX if films else _LONGEST_PX
-        return list(read_scans(cases, self.failures, progress, cancel, longest_px))
+        return list(read_scans(cases, self.failures, progress, cancel, longest_px, colour))
 
     def labelled(self, cases: Sequence[Case]) -> list[Case]:
         """The cases, without the labels that are left out."""
@@ -140,6 +163,34 @@ class Job:
             )
             raise shortage(message.format(what=what, train=train, val=val), self.failures)
 
+    def repeated(self, items: Sequence[Item], source: Callable[[Item], str]) -> list[Item]:
+        """One epoch's items. The setting `repeats` says how often each source is shown in it."""
+        if not self.settings["repeats"]:
+            return balanced(items, source)
+        counts = [count.strip() for count in self.settings["repeats"].split(",")]
+        sources = list(dict.fromkeys(map(source, items)))
+        if len(counts) != len(sources) or not all(
+            c.isdecimal() and 0 < int(c) <= 100 for c in counts
+        ):
+            message = tr(
+                "The setting repeats needs {count} whole numbers from 1 to 100, one a source"
+            )
+            raise UsageError(message.format(count=len(sources)))
+        repeats = dict(zip(sources, map(int, counts), strict=True))
+        return [item for item in items for _ in range(repeats[source(item)])]
+
+    def as_shipped(
+        self, network: nn.Module, draw: Draw, count: int, check: Callable[[nn.Module], float]
+    ) -> nn.Module:
+        """The network at the setting `precision`. The card keeps `check`'s figure for both."""
+        if self.settings["precision"] != "int8":
+            return network
+        random = np.random.default_rng(self.training.seed)
+        chosen = random.integers(count, size=_INT8_EXAMPLES).tolist()
+        compact = Int8Network(network, [draw(index, random)["image"] for index in chosen])
+        self._int8 = {"float": round(check(network), 4), "int8": round(check(compact), 4)}
+        return compact
+
     def store(
         self,
         network: nn.Module,
@@ -154,6 +205,7 @@ class Job:
         budget = {
             "hardware": device.hardware(),
             "seconds": round(time.monotonic() - self._started),
+            **({"validation_curves": self.run.curves} if self.run.curves else {}),
         }
         card = {
             "data": data_credits(self._sources),
@@ -161,6 +213,7 @@ class Job:
             "training": budget,
             "validation": scores.get("val"),
             "test": scores.get("test"),
+            **({"validation_by_precision": self._int8} if self._int8 else {}),
             **description.get("card", {}),
             "disclaimer": DISCLAIMER,
         }

@@ -5,7 +5,7 @@ import math
 import multiprocessing
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from medviewer.learning.recipes import Training
 
 _CHECKPOINT_EVERY_S = 120.0
 _REPORT_EVERY_S = 0.5
+_CHECKS = 5
 
 Draw = Callable[[int, np.random.Generator], Mapping[str, Any]]
 """Makes one augmented sample: arrays and numbers by name."""
@@ -43,15 +44,24 @@ class Run:
     training: Training
     progress: Progress
     cancel: Cancel
+    curves: dict[str, dict[int, float]] = field(default_factory=dict)
+    """By stage, the validation figure after some of the epochs."""
 
 
 def fit(
-    objective: nn.Module, draw: Draw, count: int, schedule: Schedule, run: Run, stage: str = "main"
+    objective: nn.Module,
+    draw: Draw,
+    count: int,
+    schedule: Schedule,
+    run: Run,
+    stage: str = "main",
+    check: Callable[[], float] | None = None,
 ) -> None:
     """Train `objective`, whose forward turns a batch of `draw`'s samples into a loss.
 
     A checkpoint per `stage` is kept in the output folder until the model is stored. A module
     with a `rate_scale` attribute learns that much faster or slower than the schedule's rate.
+    `check` gives a validation figure, whose course shows whether the run has converged.
     """
     device.join_processes()
     target = device.device()
@@ -71,6 +81,7 @@ def fit(
         if device.rank() == 0:
             save_checkpoint(checkpoint, run_key, done, objective, optimizer)
 
+    checked = {math.ceil(schedule.epochs * n / _CHECKS) * per_epoch for n in range(1, _CHECKS + 1)}
     saved_at, reported_at = time.monotonic(), -math.inf
     keys = _batch_keys(count, batch_size, per_epoch, range(done, total), run.training.seed)
     for batch in _loader(draw, keys, run.training):
@@ -91,6 +102,9 @@ def fit(
             save()
             saved_at = time.monotonic()
             stop_if(run.cancel)
+        if check and done in checked:
+            run.curves.setdefault(stage, {})[done // per_epoch] = round(check(), 4)
+            objective.train()
     objective.eval()
 
 
@@ -165,9 +179,9 @@ def _optimizer(objective: nn.Module, schedule: Schedule) -> torch.optim.Optimize
         for (scale, decays), parameters in members.items()
     ]
     if schedule.optimizer == "sgd":
-        return torch.optim.SGD(groups, lr=schedule.rate, momentum=0.9)
+        return torch.optim.SGD(groups, lr=schedule.rate, momentum=0.9, fused=True)
     kind = torch.optim.Adam if schedule.optimizer == "adam" else torch.optim.AdamW
-    return kind(groups, lr=schedule.rate)
+    return kind(groups, lr=schedule.rate, fused=True)
 
 
 def _rate_share(step: int, total: int, per_epoch: int, schedule: Schedule) -> float:

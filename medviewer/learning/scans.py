@@ -15,6 +15,7 @@ from medviewer.base.progress import Cancel, Progress, stop_if
 from medviewer.base.text import tr
 from medviewer.core.case import Case
 from medviewer.core.geometry import bounds, outline
+from medviewer.core.image import to_grey
 from medviewer.core.roi import Shape
 from medviewer.core.types import Array, Box
 from medviewer.formats.images.opening import open_image
@@ -40,6 +41,12 @@ class Scan:
     lesions: tuple[Lesion, ...]
     zoom: float = 1.0
     """The size of `grey`, and of all coordinates here, relative to the file's."""
+    rgb: Array | None = None
+    """Read only for white-light models."""
+
+    @property
+    def picture(self) -> Array:
+        return self.grey if self.rgb is None else self.rgb
 
     @property
     def case(self) -> Case:
@@ -57,6 +64,7 @@ def read_scans(
     progress: Progress,
     cancel: Cancel,
     longest_px: int | None = None,
+    colour: bool = False,
 ) -> Iterator[Scan]:
     """One scan a frame. Frames larger than `longest_px` are shrunk, to fit in memory."""
     frames: dict[tuple[Path, int], list[Case]] = defaultdict(list)
@@ -69,19 +77,20 @@ def read_scans(
             stop_if(cancel)
             progress(start, len(keys), tr("Reading images"))
             chunk = keys[start : start + _CHUNK]
-            for job in [pool.submit(_read, frames[key], key[1], longest_px) for key in chunk]:
+            for job in [pool.submit(_read, frames[k], k[1], longest_px, colour) for k in chunk]:
                 try:
                     yield job.result()
                 except InputError as error:
                     failures.append(error)
 
 
-def _read(cases: list[Case], frame: int, longest_px: int | None) -> Scan:
-    grey = open_image(cases[0].file).read_frame(frame).grey()
-    rows, columns = grey.shape
+def _read(cases: list[Case], frame: int, longest_px: int | None, colour: bool) -> Scan:
+    read = open_image(cases[0].file).read_frame(frame)
+    picture = np.dstack([read.rendered] * 3)[..., :3].copy() if colour else read.grey()
+    rows, columns = picture.shape[:2]
     zoom = min(1.0, (longest_px or max(rows, columns)) / max(rows, columns))
     if zoom < 1:
-        grey = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        picture = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     lesions = []
     for case in cases:
         for roi in (roi for roi in case.rois if roi.frame == frame):
@@ -90,4 +99,5 @@ def _read(cases: list[Case], frame: int, longest_px: int | None) -> Scan:
                 raise InputError(case.file, tr("an ROI is empty or lies outside the image"))
             drawn = None if roi.shape is Shape.RECTANGLE else border
             lesions.append(Lesion(case, bounds(border), drawn))
-    return Scan(tuple(cases), frame, grey, scan_area(grey), tuple(lesions), zoom)
+    grey, rgb = to_grey(picture), picture if colour else None
+    return Scan(tuple(cases), frame, grey, scan_area(grey), tuple(lesions), zoom, rgb)

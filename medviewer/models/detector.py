@@ -1,12 +1,17 @@
 """Faster R-CNN: proposes a box for each lesion."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from medviewer.core.geometry import bounds
+from medviewer.core.image import to_grey
 from medviewer.core.types import Array, Box
 from medviewer.models.bundle import Bundle
+from medviewer.models.film_area import film_area
+from medviewer.models.inputs import planes
 from medviewer.models.scan_area import scan_area
 from medviewer.models.session import Network, require_kind
 from medviewer.models.view import View
@@ -25,14 +30,25 @@ class Detector:
         require_kind(bundle, "detector")
         self.bundle = bundle
         self._network = Network(bundle)
-        self._size = bundle.description["preprocessing"]["size"]
 
-    def detect(self, grey: Array, min_score: float | None = None) -> list[Detection]:
-        """Best first. With no `min_score`, those above the model's display threshold."""
-        view = View.of(scan_area(grey), *self._size)
-        outputs = self._network.run(image=view.sample(grey)[None, None])
+    def detect(self, picture: Array, min_score: float | None = None) -> list[Detection]:
+        """Best first. With no `min_score`, those above the model's display threshold.
+
+        The picture is grey, or RGB for a white-light model.
+        """
+        image, view = detector_input(self.bundle.description["preprocessing"], picture)
         least = self.bundle.threshold or 0.0 if min_score is None else min_score
-        return [found for found in detections(outputs, view) if found.score >= least]
+        found = detections(self._network.run(image=image), view)
+        return [each for each in found if each.score >= least]
+
+
+def detector_input(
+    preprocessing: Mapping[str, Any], picture: Array, scan: Box | None = None
+) -> tuple[Array, View]:
+    film = preprocessing["input"] == "film"
+    area = film_area(picture) if film else scan or scan_area(to_grey(picture))
+    view = View.of(area, *preprocessing["size"])
+    return planes(view.sample(picture))[None], view
 
 
 def detections(outputs: dict[str, Array], view: View) -> list[Detection]:

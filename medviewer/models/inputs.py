@@ -20,6 +20,11 @@ _CHEST = ((0.27, 0.04), (0.73, 0.04), (0.87, 0.20), (0.95, 0.55), (0.95, 0.93))
 _CHEST_OUTLINE = (*_CHEST, *((1 - x, y) for x, y in reversed(_CHEST[2:])))
 
 
+def planes(picture: Array) -> Array:
+    """A grey or RGB picture with its channels first."""
+    return picture[None] if picture.ndim == 2 else picture.transpose(2, 0, 1)
+
+
 def nodule_window(box: Box, scan: Box) -> Box:
     """A square on the nodule, with a margin of tissue that does not shrink with the nodule."""
     side = 1.2 * max(extent(box)) + 0.15 * math.sqrt(math.prod(extent(scan)))
@@ -74,8 +79,9 @@ def click_window(click: Point, scan: Box) -> Box:
 def outliner_input(
     picture: Array, view: View, box: Box | None, inside: Sequence[Point], outside: Sequence[Point]
 ) -> Array:
-    prompt = np.zeros_like(picture) if box is None else _box_plane(view, box)
-    return np.stack([picture, prompt, _click_plane(view, inside), _click_plane(view, outside)])
+    prompt = np.zeros(picture.shape[:2], np.uint8) if box is None else _box_plane(view, box)
+    clicks = (_click_plane(view, inside), _click_plane(view, outside))
+    return np.stack([*planes(picture), prompt, *clicks])
 
 
 def _box_plane(view: View, box: Box) -> Array:

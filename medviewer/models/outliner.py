@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from medviewer.core.geometry import as_points, bounds, simplify
+from medviewer.core.image import to_grey
 from medviewer.core.types import Array, Box, Point
 from medviewer.models import inputs
 from medviewer.models.bundle import Bundle
@@ -36,7 +37,7 @@ class Outliner:
         inside: Sequence[Point] = (),
         outside: Sequence[Point] = (),
     ) -> tuple[Point, ...]:
-        """The lesion's border; empty if the network sees none."""
+        """The lesion's border; empty if the network sees none. A white-light model takes RGB."""
         return outline_with(self._predict, self._size, grey, box, inside, outside)
 
     def _predict(self, image: Array) -> Array:
@@ -64,7 +65,9 @@ def outline_with(
     if not inside:
         return ()
     clicked = bounds(inside)
-    rough = look(union(inputs.click_window(centre(clicked), scan_area(grey)), clicked), None)
+    rough = look(
+        union(inputs.click_window(centre(clicked), scan_area(to_grey(grey))), clicked), None
+    )
     if not rough:
         return ()
     # The second look is closer, and is not told the first one's box, which may be wrong.

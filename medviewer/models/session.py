@@ -46,9 +46,9 @@ class Network:
         """Refuse the model unless it still gives the answer recorded when it was trained."""
         test = self._bundle.description["self_test"]
         inputs = {name: pattern(shape, test["peak"]) for name, shape in test["inputs"].items()}
-        outputs = self.run(**inputs)
+        outputs, share = self.run(**inputs), test.get("tolerance", _SELF_TEST_TOLERANCE)
         for name, expected in test["expected"].items():
-            tolerance = _SELF_TEST_TOLERANCE * max(1.0, float(np.abs(expected).max()))
+            tolerance = share * max(1.0, float(np.abs(expected).max()))
             if not np.allclose(fingerprint(outputs[name]), expected, rtol=0, atol=tolerance):
                 cause = tr("the model fails its self-test on this computer")
                 raise InputError(self._bundle.folder, cause)

@@ -44,8 +44,8 @@ class View:
         return bounds(np.array([centre - half, centre + half]))
 
     def sample(self, grey: Array, within: Box | None = None) -> Array:
-        """The view's pixels; black beyond the image, or beyond `within`."""
-        rows, columns = grey.shape
+        """The view's pixels, grey or RGB; black beyond the image, or beyond `within`."""
+        rows, columns = grey.shape[:2]
         shrink = 1 / np.hypot(*self.matrix[:, :2])
         seen = bounds(self.to_image(np.array(corners((0, 0, self.width, self.height)))))
         limit = within or (0, 0, columns, rows)
@@ -54,7 +54,7 @@ class View:
         right = math.ceil(min(seen[2] + reach, limit[2], columns))
         bottom = math.ceil(min(seen[3] + reach, limit[3], rows))
         if right <= left or bottom <= top:
-            return np.zeros((self.height, self.width), dtype=np.uint8)
+            return np.zeros((self.height, self.width, *grey.shape[2:]), dtype=np.uint8)
         part = grey[top:bottom, left:right]
         if shrink.max() > 1.1:
             # Without this blur, speckle aliases and the result depends on the export's size.

@@ -1,5 +1,6 @@
 """The classifiers that ship: a backbone whose last map is its own heat map."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -12,6 +13,8 @@ Outputs = dict[str, torch.Tensor]
 
 _SMOOTHING = 0.03
 _TEACHERS_SHARE = 0.8
+_TWINS_SHARE = 0.25
+_TWINS_WEIGHT = 1.5
 
 
 class MapClassifier(nn.Module):
@@ -44,6 +47,11 @@ class ClassifierLoss(nn.Module):
     def forward(self, batch: Outputs) -> torch.Tensor:
         image, known = batch["image"], batch["known"]
         truth = batch["truth"] * (1 - 2 * _SMOOTHING) + _SMOOTHING
+        if "twin" in batch:
+            count = math.ceil(len(image) * _TWINS_SHARE)
+            logit = self.network(torch.cat([image, batch["twin"][:count]]))["logit"].float()
+            apart = (logit[:count].sigmoid() - logit[-count:].sigmoid()).abs().mean()
+            return _cross_entropy(logit[:-count], truth, known) + _TWINS_WEIGHT * apart
         if not self._teachers:
             return _cross_entropy(self.network(image)["logit"], truth, known)
         # Teachers know the training cases by heart; on blends of two they still have an opinion.

@@ -8,23 +8,32 @@ from torch import nn
 from medviewer.base.errors import UsageError
 from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import tr
+from medviewer.deep.boxing import model_boxed
+from medviewer.deep.classifier.card import clinical_prevalence, source_titles, tests_by_source
 from medviewer.deep.classifier.descriptors import described_examples, fit_probes, risk_cuts
-from medviewer.deep.classifier.film_card import clinical_prevalence, source_titles, tests_by_source
 from medviewer.deep.classifier.networks import ClassifierLoss, MapClassifier
 from medviewer.deep.classifier.samples import (
     ClassifierSamples,
     Example,
+    at_one_rate,
     film_examples,
     lesion_examples,
 )
 from medviewer.deep.classifier.training import Classification
-from medviewer.deep.job import Job, balanced, restore
+from medviewer.deep.job import Job, restore
 from medviewer.deep.loop import Schedule, fit
 from medviewer.learning.recipes import Training
 from medviewer.models.bundle import Bundle
 from medviewer.models.session import require_kind
 
-_DEFAULTS = {"batch": 32, "rate": 1e-3, "teachers": "", "repeats": ""}
+_DEFAULTS = {
+    "batch": 32,
+    "rate": 1e-3,
+    "teachers": "",
+    "repeats": "",
+    "titles": "",
+    "precision": "float",
+}
 _EPOCHS = 15
 # A missed pneumonia is held to be twice as bad as a false alarm.
 _FILM_MISS_COST = 2.0
@@ -32,16 +41,23 @@ _FILM_MISS_COST = 2.0
 
 def train_nodules(training: Training, progress: Progress, cancel: Cancel) -> Bundle:
     defaults = {"backbone": "resnet18-slim", "size": 160, **_DEFAULTS, "descriptors": ""}
-    job = Job(training, progress, cancel, defaults)
+    job = Job(training, progress, cancel, {**defaults, "boxes": ""})
     network, design = _network(job, prompts=1)
     preprocessing = {"input": "nodule", "size": design["size"]}
-    work = Classification(job, lesion_examples(job.scans()), preprocessing)
+    scans = job.scans(wanted=lambda case: case.rois or (job.settings["boxes"] and case.label))
+    boxed = model_boxed([scan for scan in scans if not scan.lesions], job)
+    work = Classification(job, lesion_examples([*scans, *boxed]), preprocessing)
+    work.train = at_one_rate(work.train)
+    titles = source_titles(job, work.train)
     described = [example for example in described_examples(job) if example.case.split != "test"]
-    _fit(work, network, [example for example in described if example.case.split == "train"])
+    network = _fit(work, network, [one for one in described if one.case.split == "train"])
     scored = work.scored(work.logits(network))
     # The network knows its training cases too well for their scores to set fair limits.
     cuts = risk_cuts([row["probability"] for row in scored[2] if row["split"] == "val"])
-    details: dict[str, Any] = {"design": design, "risk_cuts": cuts, "card": _lineage(job)}
+    card = job.teachers("teachers", "boxes")
+    card |= {"model_labelled_frames": len(boxed)} if boxed else {}
+    card |= tests_by_source(work.test, scored[2], scored[0]["threshold"], titles)
+    details: dict[str, Any] = {"design": design, "risk_cuts": cuts, "card": card}
     if described:
         features = work.outputs(network, described)["features"]
         details["descriptors"], figures = fit_probes(described, features, training.seed)
@@ -50,13 +66,15 @@ def train_nodules(training: Training, progress: Progress, cancel: Cancel) -> Bun
 
 
 def train_films(training: Training, progress: Progress, cancel: Cancel) -> Bundle:
-    defaults = {"backbone": "resnet18", "size": 224, **_DEFAULTS, "titles": "", "clinic": ""}
+    defaults = {"backbone": "resnet18", "size": 224, **_DEFAULTS, "clinic": ""}
     job = Job(training, progress, cancel, {**defaults, "miss_cost": _FILM_MISS_COST})
     network, design = _network(job, prompts=0)
     preprocessing = {"input": "film", "size": design["size"], "trim": True}
-    work = Classification(job, film_examples(job.scans(films=True)), preprocessing)
-    card, titles = _lineage(job) | clinical_prevalence(job), source_titles(job, work.train)
-    _fit(work, network)
+    films = job.scans(films=True, wanted=lambda case: True)
+    work = Classification(job, film_examples(films), preprocessing)
+    card = job.teachers("teachers") | clinical_prevalence(job)
+    titles = source_titles(job, work.train)
+    network = _fit(work, network)
     scored = work.scored(work.logits(network), job.settings["miss_cost"])
     card |= tests_by_source(work.test, scored[2], scored[0]["threshold"], titles)
     return work.store(network, "chest", scored, {"design": design, "card": card})
@@ -72,7 +90,8 @@ def _network(job: Job, prompts: int) -> tuple[nn.Module, dict[str, Any]]:
     return MapClassifier(**design, pretrained=job.pretrained), design
 
 
-def _fit(work: Classification, network: nn.Module, unlabelled: Sequence[Example] = ()) -> None:
+def _fit(work: Classification, network: nn.Module, unlabelled: Sequence[Example] = ()) -> nn.Module:
+    """Returns the trained network as it will ship."""
     job, teachers = work.job, work.job.models("teachers")
     for teacher in teachers:
         require_kind(teacher, "classifier")
@@ -85,26 +104,9 @@ def _fit(work: Classification, network: nn.Module, unlabelled: Sequence[Example]
     teacher_size = teachers[0].description["preprocessing"]["size"] if teachers else None
     # Teachers can label another hospital's nodules, so that their pupil has seen its scanner.
     examples = [*work.train, *(unlabelled if teachers else ())]
-    examples = _repeated(examples, job)
+    examples = job.repeated(examples, lambda example: example.scan.source)
     loss = ClassifierLoss(network, [restore(teacher, MapClassifier) for teacher in teachers])
     schedule = Schedule(job.training.epochs or _EPOCHS, job.settings["batch"], job.settings["rate"])
-    samples = ClassifierSamples(examples, work.preprocessing, teacher_size)
+    samples = ClassifierSamples(examples, work.preprocessing, teacher_size, twins=not teachers)
     fit(loss, samples, len(examples), schedule, job.run)
-
-
-def _repeated(examples: Sequence[Example], job: Job) -> list[Example]:
-    """One epoch's examples. The setting `repeats` says how often each source is shown in it."""
-    if not job.settings["repeats"]:
-        return balanced(examples, lambda example: example.scan.source)
-    counts = [count.strip() for count in job.settings["repeats"].split(",")]
-    sources = list(dict.fromkeys(example.scan.source for example in examples))
-    if len(counts) != len(sources) or not all(c.isdecimal() and 0 < int(c) <= 100 for c in counts):
-        message = tr("The setting repeats needs {count} whole numbers from 1 to 100, one a source")
-        raise UsageError(message.format(count=len(sources)))
-    repeats = dict(zip(sources, map(int, counts), strict=True))
-    return [example for example in examples for _ in range(repeats[example.scan.source])]
-
-
-def _lineage(job: Job) -> dict[str, Any]:
-    teachers = {teacher.name: teacher.card.get("command") for teacher in job.models("teachers")}
-    return {"teachers": teachers} if teachers else {}
+    return job.as_shipped(network, samples, len(examples), work.validation_auc)

@@ -1,8 +1,9 @@
 """Augmented nodules and films with their labels."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ class Example:
     box: Box | None
     truth: bool | None = None
     signs: Mapping[str, bool] = field(default_factory=dict)
+    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class ClassifierSamples:
     examples: Sequence[Example]
     preprocessing: Mapping[str, Any]
     teacher_size: int | None = None
+    twins: bool = False
+    """Whether a nodule comes a second time, with other calipers and a slightly other box."""
 
     def __call__(self, index: int, random: Random) -> dict[str, Any]:
         example = self.examples[index]
@@ -44,7 +48,7 @@ class ClassifierSamples:
         return {
             **images,
             "truth": float(bool(example.truth)),
-            "known": float(example.truth is not None),
+            "known": example.weight * (example.truth is not None),
         }
 
     def _nodule(self, example: Example, true_box: Box, random: Random) -> dict[str, Array]:
@@ -62,11 +66,17 @@ class ClassifierSamples:
         window = augment.jitter(window, random, 0.22, 0.08, 0.06)
         pose = _pose(12, random)
         marked = augment.wipe_marks(grey) if random.random() < 0.15 else grey
-        if random.random() < 0.45:
-            marked = augment.paint_calipers(marked, true_box, random)
-        view = View.of(window, size, size, **pose)
-        picture = augment.degrade(view.sample(marked, scan), random)
-        images = {"image": inputs.nodule_input(picture, view, box)}
+        view, look = View.of(window, size, size, **pose), random.integers(2**31)
+
+        def shown(calipers: bool, prompt: Box) -> Array:
+            scanned = augment.paint_calipers(marked, true_box, random) if calipers else marked
+            picture = augment.degrade(view.sample(scanned, scan), np.random.default_rng(look))
+            return inputs.nodule_input(picture, view, prompt)
+
+        painted = random.random() < 0.45
+        images = {"image": shown(painted, box)}
+        if self.twins:
+            images["twin"] = shown(not painted, augment.loosen(box, random, -0.05, 0.05))
         if self.teacher_size:
             view = View.of(window, self.teacher_size, self.teacher_size, **pose)
             images["clean"] = inputs.nodule_input(view.sample(grey, scan), view, box)
@@ -99,6 +109,25 @@ def lesion_examples(scans: Sequence[Scan]) -> list[Example]:
 
 def film_examples(scans: Sequence[Scan]) -> list[Example]:
     return [Example(scan, scan.case, None) for scan in scans]
+
+
+def at_one_rate(examples: Sequence[Example]) -> list[Example]:
+    """Weighted so that each source has the largest one's share of disease.
+
+    Otherwise a network would learn to tell the hospital, and call that a risk.
+    """
+    counts = Counter((example.scan.source, example.truth) for example in examples)
+    totals = Counter(example.scan.source for example in examples)
+    largest = max(totals, key=totals.__getitem__)
+    if not all(counts[source, truth] for source in totals for truth in (True, False)):
+        return list(examples)
+
+    def share(source: str, truth: bool | None) -> float:
+        return counts[source, truth] / totals[source]
+
+    return [
+        replace(e, weight=share(largest, e.truth) / share(e.scan.source, e.truth)) for e in examples
+    ]
 
 
 def truths(examples: Sequence[Example]) -> Array:

@@ -16,6 +16,7 @@ from medviewer.deep.classifier.samples import Example, truths
 from medviewer.deep.job import HELD_OUT, Job
 from medviewer.deep.loop import predict
 from medviewer.learning.evaluation.networks import prediction_row, score_rows
+from medviewer.learning.metrics import auc
 from medviewer.models.bundle import Bundle
 from medviewer.models.classifier import calibrated, classifier_inputs, mean_logit
 
@@ -37,6 +38,11 @@ class Classification:
         self.train, self.val, self.test = (
             [e for e in labelled if e.case.split == split] for split in ("train", *HELD_OUT)
         )
+
+    @property
+    def prevalence(self) -> float:
+        """The rate of disease that the stored probabilities assume."""
+        return float(np.average(truths(self.train), weights=[e.weight for e in self.train]))
 
     def outputs(
         self, network: nn.Module, examples: Sequence[Example], views: int | None = None
@@ -64,9 +70,8 @@ class Classification:
         self, logits: Mapping[str, Array], miss_cost: float = 1.0
     ) -> tuple[dict[str, Any], dict[str, Any], list[dict[str, Any]]]:
         """From logits by split: calibration and threshold, the figures by split, and the rows."""
-        prevalence = float(truths(self.train).mean())
         calibration, threshold = fit_calibration(
-            truths(self.val).tolist(), logits["val"].tolist(), prevalence, miss_cost
+            truths(self.val).tolist(), logits["val"].tolist(), self.prevalence, miss_cost
         )
         scores, rows = {}, []
         for split, examples in self.held_out().items():
@@ -77,6 +82,9 @@ class Classification:
             scores[split] = score_rows(judged, threshold)
             rows += judged
         return {"calibration": calibration, "threshold": threshold}, scores, rows
+
+    def validation_auc(self, network: nn.Module, views: int | None = None) -> float:
+        return auc(truths(self.val), self.outputs(network, self.val, views)["logit"])
 
     def held_out(self) -> dict[str, list[Example]]:
         return {"val": self.val, **({"test": self.test} if self.test else {})}
@@ -94,7 +102,7 @@ class Classification:
         decision, scores, rows = scored
         card = {
             "population": self.job.population(example.case for example in self.train),
-            "prevalence": float(truths(self.train).mean()),
+            "prevalence": self.prevalence,
             **details.get("card", {}),
         }
         description = {

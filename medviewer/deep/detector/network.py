@@ -28,9 +28,10 @@ class _Trunk(nn.Module):
 
     out_channels = _PROPOSAL_WIDTH
 
-    def __init__(self, backbone: str, context: bool, pretrained: bool) -> None:
+    def __init__(self, backbone: str, context: bool, channels: int, pretrained: bool) -> None:
         super().__init__()
-        self.body = backbones.backbone(backbone, pretrained=pretrained)
+        self.body = backbones.backbone(backbone, channels=channels, pretrained=pretrained)
+        self.channels = channels
         _, fine, middle, coarse = self.body.widths
         self.middle = Conv2dNormActivation(middle, _PROPOSAL_WIDTH, 1, activation_layer=None)
         self.coarse = Conv2dNormActivation(coarse, _PROPOSAL_WIDTH, 1, activation_layer=None)
@@ -40,7 +41,7 @@ class _Trunk(nn.Module):
         self.mix = None if context else Conv2dNormActivation(_POOLED_WIDTH, _POOLED_WIDTH)
 
     def forward(self, image: torch.Tensor) -> Maps:
-        _, fine, middle, coarse = self.body(backbones.level(image))
+        _, fine, middle, coarse = self.body(backbones.level(image, self.channels))
         merged = self.merge(self.middle(middle) + _doubled(self.coarse(coarse)))
         shallow, deep = self.fine(fine), _doubled(self.deep(merged))
         if self.mix is None:
@@ -68,10 +69,15 @@ class LesionDetector(FasterRCNN):
     """With two `classes`, it tells benign from malignant as it detects."""
 
     def __init__(
-        self, backbone: str, classes: int = 1, context: bool = False, pretrained: bool = True
+        self,
+        backbone: str,
+        classes: int = 1,
+        context: bool = False,
+        channels: int = 1,
+        pretrained: bool = True,
     ) -> None:
         super().__init__(
-            _Trunk(backbone, context, pretrained),
+            _Trunk(backbone, context, channels, pretrained),
             rpn_anchor_generator=AnchorGenerator(((18, 29, 46, 73, 116, 184),), ((0.6, 1.0, 1.6),)),
             rpn_pre_nms_top_n_test=200,
             rpn_post_nms_top_n_test=_PROPOSALS,

@@ -14,20 +14,25 @@ _FINE_WIDTH = 16
 class PromptedOutliner(nn.Module):
     """The mask's logits come at half the input's size."""
 
-    def __init__(self, backbone: str, size: int, pretrained: bool = True) -> None:
+    def __init__(
+        self, backbone: str, size: int, channels: int = 1, pretrained: bool = True
+    ) -> None:
         super().__init__()
-        self.body = backbones.backbone(backbone, prompts=3, pretrained=pretrained, size=size)
+        self.channels = channels
+        self.body = backbones.backbone(
+            backbone, channels=channels, prompts=3, pretrained=pretrained, size=size
+        )
         self.laterals = nn.ModuleList(Conv2dNormActivation(w, _WIDTH, 1) for w in self.body.widths)
         self.merges = nn.ModuleList(Conv2dNormActivation(_WIDTH, _WIDTH) for _ in range(3))
         self.narrow = Conv2dNormActivation(_WIDTH, _FINE_WIDTH, 1)
-        self.detail = Conv2dNormActivation(4, _FINE_WIDTH, stride=2)
+        self.detail = Conv2dNormActivation(channels + 3, _FINE_WIDTH, stride=2)
         self.head = nn.Sequential(
             Conv2dNormActivation(_FINE_WIDTH, _FINE_WIDTH), nn.Conv2d(_FINE_WIDTH, 1, 1)
         )
         self.sides = (size // 16, size // 8, size // 4, size // 2)
 
     def forward(self, image: torch.Tensor) -> dict[str, torch.Tensor]:
-        image = backbones.level(image)
+        image = backbones.level(image, self.channels)
         maps = [
             narrow(found) for narrow, found in zip(self.laterals, self.body(image), strict=True)
         ]

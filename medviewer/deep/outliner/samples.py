@@ -24,7 +24,8 @@ class OutlinerSamples:
     def __call__(self, index: int, random: Random) -> dict[str, Array]:
         scan, lesion = self.lesions[index]
         # Around a radial probe the beam comes from any side, so a share is turned freely.
-        degrees = random.uniform(-180, 180) if random.random() < 0.25 else random.normal(0, 10)
+        free = random.random() < 0.25 or scan.rgb is not None
+        degrees = random.uniform(-180, 180) if free else random.normal(0, 10)
         turned = View.of((-1, -1, 1, 1), 2, 2, degrees=degrees, mirror=random.random() < 0.5)
         border = turned.to_input(np.asarray(lesion.border))
         tight, box, choice = bounds(border), None, random.random()
@@ -43,15 +44,22 @@ class OutlinerSamples:
         view = View(upright.matrix @ np.vstack([turned.matrix, [0, 0, 1]]), self.size, self.size)
         mask = polygon_mask(upright.to_input(border), self.size, self.size)
         inside, outside = _clicks(mask, box is None, random)
-        picture = augment.degrade(view.sample(_marked(scan, lesion, random)), random, 1.2)
-        if random.random() < 0.06:
-            # Most training lesions are dark; a lipoma is bright.
-            picture = np.where(picture, picture.max() - picture, picture)
+        picture = _picture(scan, lesion, view, random)
         clicks = (
             [tuple(upright.to_image(np.array(at))) for at in part] for part in (inside, outside)
         )
         image = inputs.outliner_input(picture, upright, box, *clicks)
         return {"image": image, "mask": mask[None].view(np.uint8)}
+
+
+def _picture(scan: Scan, lesion: Lesion, view: View, random: Random) -> Array:
+    if scan.rgb is not None:
+        return augment.recolour(view.sample(scan.rgb), random)
+    picture = augment.degrade(view.sample(_marked(scan, lesion, random)), random, 1.2)
+    # Most training lesions are dark; a lipoma is bright.
+    return (
+        np.where(picture, picture.max() - picture, picture) if random.random() < 0.06 else picture
+    )
 
 
 def _marked(scan: Scan, lesion: Lesion, random: Random) -> Array:

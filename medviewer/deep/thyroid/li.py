@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,14 +79,15 @@ def train(training: Training, progress: Progress, cancel: Cancel) -> Bundle:
     size = job.size() // 32 * 32
     work = Classification(job, lesion_examples(job.scans()), {"input": "nodule", "size": size})
     members = {
-        "resnet50": MapClassifier("resnet50", 0, size, job.pretrained),
+        "resnet50": MapClassifier("resnet50-tv", 0, size, job.pretrained),
         "darknet19": _Darknet(),
     }
     epochs = training.epochs or _EPOCHS
     schedule = Schedule(epochs, job.settings["batch"], job.settings["rate"], 0.0005, "sgd")
     samples, logits = ClassifierSamples(work.train, work.preprocessing), {}
     for name, member in members.items():
-        fit(ClassifierLoss(member), samples, len(work.train), schedule, job.run, name)
+        check = partial(work.validation_auc, member)
+        fit(ClassifierLoss(member), samples, len(work.train), schedule, job.run, name, check)
         logits[name] = work.logits(member)
     aucs = np.array([auc(truths(work.val), found["val"]) + _EDGE for found in logits.values()])
     weights = (aucs / aucs.sum()).tolist()

@@ -1,6 +1,7 @@
 """Ma et al., 2017: a shallow and a deep CNN, trained apart and then fused, on nodule patches."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ class _Branch(nn.Module):
 
     def __init__(self, deep: bool, pretrained: bool) -> None:
         super().__init__()
-        resnet = backbone("resnet18", pretrained=pretrained)
+        resnet = backbone("resnet18-tv", pretrained=pretrained)
         self.deep = deep
         # No ImageNet weights exist for a network of our own sizes, beyond ResNet's first layer.
         self.layers = (
@@ -119,7 +120,9 @@ def train(training: Training, progress: Progress, cancel: Cancel) -> Bundle:
     branches = {"shallow": _Branch(False, job.pretrained), "deep": _Branch(True, job.pretrained)}
     schedule = Schedule(epochs, settings["batch"], settings["rate"], 0.0005, "sgd")
     for name, branch in branches.items():
-        fit(ClassifierLoss(_Fused([branch])), samples, len(work.train), schedule, job.run, name)
+        alone = _Fused([branch])
+        check = partial(work.validation_auc, alone, 1)
+        fit(ClassifierLoss(alone), samples, len(work.train), schedule, job.run, name, check)
     fused = _Fused(list(branches.values()))
     gentle = Schedule(max(1, epochs // 3), settings["batch"], settings["rate"] / 4, 0.0005, "sgd")
     fit(ClassifierLoss(fused), samples, len(work.train), gentle, job.run, "fused")

@@ -23,19 +23,19 @@ _LOOSENESS = (-0.05, 0.15)
 
 @dataclass(frozen=True)
 class Matched:
-    """One frame's detections, each a hit or not at an overlap of one half."""
+    """One frame's detections, best first, each a hit or not."""
 
     unit: str
     lesion_count: int
     rows: list[Row]
 
 
-def match(scan: Scan, detections: Sequence[Detection]) -> Matched:
+def match(scan: Scan, detections: Sequence[Detection], least_iou: float = 0.5) -> Matched:
     free = [lesion.box for lesion in scan.lesions]
     rows = []
     for found in detections:
         overlaps = [box_iou(found.box, box) for box in free]
-        hit = max(overlaps, default=0.0) >= 0.5
+        hit = max(overlaps, default=0.0) >= least_iou
         if hit:
             del free[int(np.argmax(overlaps))]
         box = {
@@ -63,24 +63,41 @@ def detection_metrics(frames: Sequence[Matched], threshold: float) -> dict[str, 
         return float((envelope * each * hits).sum() / max(weights @ lesions, 1))
 
     shown = scores >= threshold
+    firsts = np.array([_first_hits(frame, threshold) for frame in frames], dtype=float)
+    with_lesion = np.array([frame.lesion_count > 0 for frame in frames], dtype=float)
+
+    def first_box_hits(weights: Array) -> float:
+        return float(weights[unit] @ firsts / max(weights[unit] @ with_lesion, 1))
+
+    normal = [frame for frame in frames if not frame.lesion_count]
+    false = [sum(row["score"] >= threshold for row in frame.rows) for frame in normal]
     return {
         "ap50": average_precision(np.ones(len(names))),
         "ap50_ci": _interval(average_precision, len(names)),
         "recall": float(hits[shown].sum() / max(lesions.sum(), 1)),
         "false_boxes_per_frame": float((1 - hits[shown]).sum() / len(frames)),
+        "first_box_hits": first_box_hits(np.ones(len(names))),
+        "first_box_hits_ci": _interval(first_box_hits, len(names)),
+        "normal_frames": len(normal),
+        "false_boxes_per_normal_frame": float(np.mean(false)) if normal else None,
         "threshold": threshold,
         "frames": len(frames),
         "lesions": int(lesions.sum()),
     }
 
 
-def display_threshold(frames: Sequence[Matched]) -> float:
-    """The score that loses least, where a missed lesion costs as much as three false boxes."""
+def _first_hits(frame: Matched, threshold: float) -> bool:
+    """Whether the best box is shown, and lies on a lesion."""
+    return any(row["hit"] and row["score"] >= threshold for row in frame.rows[:1])
+
+
+def display_threshold(frames: Sequence[Matched], miss_cost: float) -> float:
+    """The score that loses least, where a missed lesion costs `miss_cost` false boxes."""
     scores, hits = (
         np.array([(r["score"], r["hit"]) for f in frames for r in f.rows]).reshape(-1, 2).T
     )
     cuts = np.arange(0.1, 0.91, 0.05)
-    gains = [(4 * hits[scores >= cut] - 1).sum() for cut in cuts]
+    gains = [((1 + miss_cost) * hits[scores >= cut] - 1).sum() for cut in cuts]
     return round(float(cuts[int(np.argmax(gains))]), 2)
 
 
@@ -91,8 +108,8 @@ def outline_rows(scan: Scan, outline: Outline, random: np.random.Generator) -> l
         if lesion.border is None:
             continue
         truth = polygon_mask(lesion.border, *scan.grey.shape)
-        boxed = outline(scan.grey, loosened(lesion, random), ())
-        clicked = outline(scan.grey, None, [inner_point(truth, random)])
+        boxed = outline(scan.picture, loosened(lesion, random), ())
+        clicked = outline(scan.picture, None, [inner_point(truth, random)])
         rows.append(
             {
                 "file": lesion.case.file,

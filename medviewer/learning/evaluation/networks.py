@@ -21,8 +21,8 @@ from medviewer.models.outliner import Outliner
 def evaluate_detector(bundle: Bundle, evaluation: Evaluation) -> Scores:
     detector = Detector(bundle)
     frames = [
-        box_scores.match(scan, detector.detect(scan.grey, box_scores.LOWEST_SCORE))
-        for scan in _scans(evaluation, [case for case in evaluation.cases if case.rois])
+        box_scores.match(scan, detector.detect(scan.picture, box_scores.LOWEST_SCORE))
+        for scan in _scans(evaluation, [c for c in evaluation.cases if c.rois], bundle.white_light)
     ]
     _require(frames, tr("No case has a box or an outline to compare with"))
     rows = [row for frame in frames for row in frame.rows]
@@ -33,7 +33,7 @@ def evaluate_outliner(bundle: Bundle, evaluation: Evaluation) -> Scores:
     outliner, random = Outliner(bundle), np.random.default_rng(0)
     rows = [
         row
-        for scan in _scans(evaluation, [case for case in evaluation.cases if case.rois])
+        for scan in _scans(evaluation, [c for c in evaluation.cases if c.rois], bundle.white_light)
         for row in box_scores.outline_rows(scan, outliner.outline, random)
     ]
     _require(rows, tr("No case has an outline to compare with"))
@@ -71,8 +71,9 @@ def score_rows(rows: Sequence[Row], threshold: float) -> Row:
     return binary_metrics(truth, probability, threshold, units)
 
 
-def _scans(evaluation: Evaluation, cases: Sequence[Case]) -> Iterator[Scan]:
-    return read_scans(cases, evaluation.failures, evaluation.progress, evaluation.cancel)
+def _scans(evaluation: Evaluation, cases: Sequence[Case], colour: bool = False) -> Iterator[Scan]:
+    watch = evaluation.progress, evaluation.cancel
+    return read_scans(cases, evaluation.failures, *watch, colour=colour)
 
 
 def _require(scored: Sequence[object], message: str) -> None:

@@ -1,4 +1,4 @@
-"""What a chest model's card adds: the test of each source, and a clinic's rate."""
+"""What a classifier's card adds: the test of each source, and a clinic's rate."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
