@@ -7,11 +7,13 @@ from typing import Any
 
 from medviewer.analyses.covariates import encode
 from medviewer.analyses.options import CLINICAL, form_values
+from medviewer.analyses.task import Task
 from medviewer.base.errors import MedviewerError
 from medviewer.base.storage import stamp_of
 from medviewer.base.text import tr
 from medviewer.core.finding import Fact, Finding, Result
 from medviewer.core.request import Request
+from medviewer.core.roi import Roi
 from medviewer.formats.tables.table import find_column, is_missing
 from medviewer.library.folder import Library
 from medviewer.library.store.folder import STUDY_FOLDER, find_study
@@ -79,6 +81,12 @@ def study_values(file: Path, columns: Iterable[str]) -> dict[str, str]:
             data = library.sheet(("patient", place.patient)).values()
             data |= library.lesion_data(("lesion", place.patient, place.lesion))
     return {column: _cell(data, column) for column in columns}
+
+
+def form_changed(task: Task, finding: Finding, roi: Roi) -> bool:
+    """Whether the shape's clinical values differ now from those that a model was given."""
+    now = {CLINICAL: form_values(roi), FORM: task.answers(roi)}
+    return any(finding.details.get(key, values) != values for key, values in now.items())
 
 
 def study_changed(result: Result) -> bool:

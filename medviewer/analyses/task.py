@@ -79,6 +79,9 @@ class ExamAnalyzer(Protocol):
     ) -> Summary:
         """`folder` is the exam's, as the user spelt it."""
 
+    def reported(self, exams: Iterable["ExamFiles"]) -> Sequence["ExamFiles"]:
+        """One for each report, which may cover several of them."""
+
     def report(self, exam: "ExamFiles", options: Mapping[str, Any]) -> "Report": ...
 
     def picture(self, exam: "ExamFiles", width_px: int) -> bytes: ...

@@ -71,6 +71,8 @@ class ExamFiles:
     """The device's summary tables, which may hold a row for this exam."""
     fellows: tuple["ExamFiles", ...] = ()
     """Exams that may show the same person's other eye. Only their content can settle it."""
+    visits: tuple["ExamFiles", ...] = ()
+    """Likewise, those that may show the same eye at another time."""
     named: Path | None = None
     """The file by which the user asked for the exam."""
 

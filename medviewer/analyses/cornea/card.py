@@ -6,6 +6,7 @@ from medviewer.analyses.cornea.limits import Level
 from medviewer.analyses.cornea.rule import Category
 from medviewer.analyses.cornea.screening import CorneaResult, tested_on
 from medviewer.base.text import tr
+from medviewer.core.cornea import Eye
 
 LEADING_SIGNS = 3
 """How many stand on the card itself."""
@@ -29,9 +30,13 @@ class Card:
     """Of the network, if the doctor chose one."""
 
 
+def eye_name(eye: Eye | None) -> str:
+    return {"OD": tr("Right eye (OD)"), "OS": tr("Left eye (OS)")}.get(eye or "", "")
+
+
 def cornea_card(result: CorneaResult) -> Card:
     exam, verdict = result.exam, result.verdict
-    eye = {"OD": tr("Right eye (OD)"), "OS": tr("Left eye (OS)")}.get(exam.eye or "")
+    eye = eye_name(exam.eye)
     taken = f"{exam.taken:%Y-%m-%d %H:%M}" if exam.taken else ""
     quality = tr("quality OK") if exam.quality_ok else ""
     simulated = result.bundle and result.bundle.simulated

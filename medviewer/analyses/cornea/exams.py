@@ -9,8 +9,8 @@ from typing import Any
 
 from medviewer.analyses.cornea.clinic_limits import read_limits
 from medviewer.analyses.cornea.confirmed import confirmed_labels
-from medviewer.analyses.cornea.fellow import OtherEye
-from medviewer.analyses.cornea.fellow_search import are_fellow_eyes, with_fellows
+from medviewer.analyses.cornea.fellow import Scan
+from medviewer.analyses.cornea.fellow_search import are_one_persons, with_fellows
 from medviewer.analyses.cornea.limits import ClinicLimits
 from medviewer.analyses.cornea.network import KIND, CorneaNetwork
 from medviewer.analyses.cornea.rule import Category
@@ -72,17 +72,24 @@ class CorneaAnalyzer:
         others, problems = [], list(clinic.problems)
         for fellow in files.fellows:
             try:
-                header, other = _alone(fellow, _versions(fellow), diameter_mm, clinic.limits)
+                header, other = read_alone(fellow, diameter_mm, clinic.limits)
             except InputError as error:
                 if fellow.patient and files.patient:
                     message = tr("The other eye could not be checked. {problem}")
                     problems.append(message.format(problem=_left_out(error)))
                 continue
-            if are_fellow_eyes(exam, header):
+            if are_one_persons(exam, header) and exam.eye != header.eye:
                 confirmed = fellow.paths[0].absolute() in clinic.keratoconus
                 others.append(replace(other, confirmed_keratoconus=confirmed))
         exam = replace(exam, warnings=(*exam.warnings, *problems))
         return screen(exam, self._network, others, clinic.limits)
+
+
+def read_alone(
+    files: ExamFiles, diameter_mm: float | None, limits: ClinicLimits | None
+) -> tuple[CorneaExam, Scan]:
+    """An exam without its maps, and what they show whatever the other eye has."""
+    return _alone(replace(files, fellows=(), visits=()), _versions(files), diameter_mm, limits)
 
 
 def check_diameter(diameter_mm: float | None) -> None:
@@ -141,7 +148,7 @@ def inspect_exam(files: ExamFiles) -> dict[str, Any]:
 
 def _with_diameter(files: ExamFiles, diameter_mm: float | None) -> CorneaExam:
     """The diameter that is given, else the one typed earlier, else the device's."""
-    exam = _read_once(replace(files, fellows=()), _versions(files))
+    exam = _read_once(replace(files, fellows=(), visits=()), _versions(files))
     try:
         typed_mm = diameter_mm or read_notes(files).diameter_mm
     except InputError as error:
@@ -169,13 +176,9 @@ def _alone(
     versions: tuple[object, ...],
     diameter_mm: float | None,
     limits: ClinicLimits | None,
-) -> tuple[CorneaExam, OtherEye]:
-    """An exam without its maps, and what they show."""
+) -> tuple[CorneaExam, Scan]:
     exam = _with_diameter(files, diameter_mm)
-    result = screen(exam, clinic_limits=limits)
-    failed = exam.quality_ok is False
-    found = OtherEye(exam.file, exam.taken, result.category, result.indices, failed)
-    return replace(exam, grids={}), found
+    return replace(exam, grids={}), screen(exam, clinic_limits=limits).scan
 
 
 def _left_out(error: InputError) -> str:

@@ -1,10 +1,9 @@
-"""Which exams show one person's other eye: first by their names, then by what they hold."""
+"""Which exams are of one person: first by their names, then by what they hold."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 
 from medviewer.core.cornea import CorneaExam, ExamFiles
@@ -18,9 +17,11 @@ _LONG_AGO = datetime.min
 
 
 def with_fellows(exams: Iterable[ExamFiles]) -> list[ExamFiles]:
-    """Each exam with the possible ones of its other eye, among these and in their folders."""
+    """Each exam with the possible ones of the same person, among these and in their folders."""
     exams = list(exams)
-    pool = {exam.paths[0].absolute(): replace(exam, named=None, fellows=()) for exam in exams}
+    pool = {
+        exam.paths[0].absolute(): replace(exam, named=None, fellows=(), visits=()) for exam in exams
+    }
     for folder in _folders({path.parent for path in pool}):
         for exam in find_exams([folder], strict=False, recursive=False):
             pool.setdefault(exam.paths[0], exam)
@@ -30,22 +31,24 @@ def with_fellows(exams: Iterable[ExamFiles]) -> list[ExamFiles]:
         by_name[exam.patient.casefold()].append(exam)
         by_home[_home(path.parent)].append(exam)
 
-    def fellows(exam: ExamFiles) -> tuple[ExamFiles, ...]:
+    def completed(exam: ExamFiles) -> ExamFiles:
         found = list(by_name[exam.patient.casefold()]) if exam.patient else []
         found.sort(key=lambda other: abs((other.taken or _LONG_AGO) - (exam.taken or _LONG_AGO)))
         near = by_home[_home(exam.paths[0].absolute().parent)]
         if len(near) <= _MOST_READ:
             found += [other for other in near if not (other.patient and exam.patient)]
-        others = (o for o in found if o.paths != exam.paths and not (o.eye and o.eye == exam.eye))
-        return tuple(islice(others, _MOST_READ))
+        found = [other for other in found if other.paths[0].absolute() != exam.paths[0].absolute()]
+        fellows = [other for other in found if not (other.eye and other.eye == exam.eye)]
+        visits = [other for other in found if other.eye and other.eye == exam.eye]
+        return replace(exam, fellows=tuple(fellows[:_MOST_READ]), visits=tuple(visits[:_MOST_READ]))
 
-    return [replace(exam, fellows=fellows(exam)) for exam in exams]
+    return list(map(completed, exams))
 
 
-def are_fellow_eyes(exam: CorneaExam, other: CorneaExam) -> bool:
-    """One person's, by enough to tell them from a namesake."""
+def are_one_persons(exam: CorneaExam, other: CorneaExam) -> bool:
+    """By enough to tell them from a namesake. Both must say which eye they show."""
     first, second = Person.of(exam), Person.of(other)
-    if not first.is_same(second) or not (exam.eye and other.eye) or exam.eye == other.eye:
+    if not first.is_same(second) or not (exam.eye and other.eye):
         return False
     homes = {_home(one.file.absolute().parent) for one in (exam, other)}
     # Code names such as "Case 1" start again in each folder.

@@ -13,6 +13,7 @@ from medviewer.analyses.cornea.exams import (
 )
 from medviewer.analyses.cornea.rule import Category
 from medviewer.analyses.cornea.screening import CorneaResult
+from medviewer.analyses.cornea.visit import newest_visits, read_visit
 from medviewer.analyses.summaries import fact_lines, lesion_summary, verdict_cells, warning_lines
 from medviewer.analyses.task import Summary, Task
 from medviewer.base.text import tr
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 class CorneaPipeline(CorneaAnalyzer):
     find = staticmethod(find_exams)
+    reported = staticmethod(newest_visits)
     files_behind = staticmethod(files_behind)
 
     def __init__(self, task: Task, chosen: Sequence[Bundle]) -> None:
@@ -61,7 +63,7 @@ class CorneaPipeline(CorneaAnalyzer):
     def report(self, exam: ExamFiles, options: Mapping[str, Any]) -> "Report":
         from medviewer.analyses.cornea.report import cornea_report
 
-        return cornea_report(self(exam, **options))
+        return cornea_report(read_visit(self, exam, **options))
 
     def picture(self, exam: ExamFiles, width_px: int) -> bytes:
         from medviewer.analyses.cornea.picture import four_maps_png

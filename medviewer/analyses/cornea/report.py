@@ -1,50 +1,124 @@
-"""The report of one Pentacam exam."""
+"""The report of a patient's visit, with both eyes."""
 
+from collections.abc import Sequence
 from io import BytesIO
+from itertools import zip_longest
 
 import numpy as np
 import PIL.Image
 
 from medviewer.analyses.cornea.card import cornea_card
+from medviewer.analyses.cornea.indices import ASYMMETRY, INDICES
 from medviewer.analyses.cornea.picture import four_maps_png
-from medviewer.analyses.cornea.screening import CorneaResult
+from medviewer.analyses.cornea.progression import noise_text
+from medviewer.analyses.cornea.screening import CorneaResult, tested_on
+from medviewer.analyses.cornea.visit import EyeResult
+from medviewer.analyses.description import paragraph, sentence
 from medviewer.analyses.performance import model_facts
-from medviewer.base.aliases import short_name
 from medviewer.base.text import tr
 from medviewer.core.finding import Fact
 from medviewer.reports.content import KeyImage, Report, Section, known
 
+_CURVATURE = ("k1_d", "k2_d", "flat_axis_deg", "kmax_d", "i_s_d")
+_TOMOGRAPHY = (
+    *("thinnest_um", "apex_thickness_um", "relational_thickness_um"),
+    *("elevation_front_um", "elevation_back_um", "change_back_um"),
+)
 
-def cornea_report(result: CorneaResult) -> Report:
-    exam, card = result.exam, cornea_card(result)
-    with PIL.Image.open(BytesIO(four_maps_png(result))) as picture:
-        maps = KeyImage(np.asarray(picture.convert("RGB")), short_name(exam.file), tallest_pt=430)
-    screening = [Fact(tr("Category"), tr(result.category.value))]
-    screening += [Fact("" if n else tr("Reasons"), text) for n, text in enumerate(result.reasons)]
-    screening += known(Fact(tr("Advice"), card.advice), Fact(str(result.model), card.opinion))
-    indices = tuple(fact for fact in result.facts() if fact.name != result.model)
+
+def cornea_report(eyes: Sequence[EyeResult]) -> Report:
+    results, described = [eye.result for eye in eyes], [eye.description() for eye in eyes]
+    newest = max(results, key=lambda result: result.scan.day)
+    exam, line = newest.exam, tr("{place}: {text}")
+    # An eye that was last examined on an earlier day must not pass for today's.
+    places = [
+        own.place if result.scan.day == newest.scan.day else f"{own.place}, {_day(result)}"
+        for own, result in zip(described, results, strict=True)
+    ]
+    said = list(zip(places, described, strict=True))
     rule = tr(
         "The category comes from fixed limits on the indices, not from a trained model. It is a "
         "screening aid; keratoconus is diagnosed clinically."
     )
+    limits = dict.fromkeys(result.limits_text() for result in results)
+    noise = noise_text() if any(eye.progressions for eye in eyes) else ""
     return Report(
         title=tr("Report: {task}").format(task=tr("Keratoconus screening")),
         patient_name=exam.patient_name,
         patient=known(
             Fact(tr("Patient ID"), exam.patient_id),
             Fact(tr("Born"), str(exam.birth_date or "")),
-            Fact(tr("Eye"), exam.eye.value if exam.eye else ""),
-            Fact(tr("Examined"), f"{exam.taken:%Y-%m-%d %H:%M}" if exam.taken else ""),
-            Fact(tr("Quality"), exam.quality),
+            Fact(tr("Examined"), f"{exam.taken:%Y-%m-%d}" if exam.taken else ""),
         ),
-        images=(maps,),
-        sections=(
-            Section(tr("Result"), tuple(screening)),
-            Section(tr("Measurements"), indices, two_columns=True),
+        impression="\n".join(line.format(place=at, text=own.impression) for at, own in said),
+        findings="\n".join(
+            line.format(place=at, text=own.findings) for at, own in said if own.findings
         ),
-        warnings=card.warnings,
+        images=tuple(_maps(result, alone=len(eyes) == 1) for result in results),
+        sections=(Section(tr("Measurements"), _reasons(results), table=_table(results)),),
+        warnings=_warnings(results),
         models=(
-            Fact(tr("Rule"), f"{rule} {card.limits} {card.tested_on}"),
-            *model_facts([result.bundle] if result.bundle else []),
+            Fact(tr("Rule"), paragraph(rule, *limits, tested_on(), noise)),
+            *model_facts([newest.bundle] if newest.bundle else []),
         ),
+        files=tuple(
+            file
+            for eye in eyes
+            if eye.result.scan.day == newest.scan.day
+            for file in eye.of_the_day
+        ),
+    )
+
+
+def _day(result: CorneaResult) -> str:
+    return str(result.scan.day) if result.exam.taken else tr("undated")
+
+
+def _eye(result: CorneaResult) -> str:
+    return result.exam.eye.value if result.exam.eye else "?"
+
+
+def _maps(result: CorneaResult, alone: bool) -> KeyImage:
+    with PIL.Image.open(BytesIO(four_maps_png(result))) as picture:
+        pixels = np.asarray(picture.convert("RGB"))
+    caption = cornea_card(result).exam or result.exam.file.name
+    return KeyImage(pixels, caption, tallest_pt=300 if alone else 230)
+
+
+def _table(results: Sequence[CorneaResult]) -> tuple[tuple[str, ...], ...]:
+    """Two lists side by side, each with a column for each eye."""
+
+    def row(key: str) -> tuple[str, ...]:
+        return INDICES[key].name(), *(INDICES[key].text(each.indices[key]) for each in results)
+
+    head = ("", *map(_eye, results))
+    category = (tr("Category"), *(tr(result.category) for result in results))
+    pairs = zip_longest([category, *map(row, _CURVATURE)], map(row, _TOMOGRAPHY), fillvalue=())
+    return head * 2, *(left + right for left, right in pairs)
+
+
+def _reasons(results: Sequence[CorneaResult]) -> tuple[Fact, ...]:
+    facts = []
+    for result in results:
+        reasons = paragraph(*(sentence([reason]) for reason in result.reasons))
+        text = paragraph(reasons, cornea_card(result).opinion)
+        facts.append(Fact(tr("Reasons, {eye}").format(eye=_eye(result)), text, detail=True))
+    apart = results[0].asymmetry or {}
+    between = sentence(
+        f"{INDICES[key].name()} {INDICES[key].text(apart[key])}"
+        for key in ASYMMETRY
+        if apart.get(key) is not None
+    )
+    return known(*facts, Fact(tr("Between the eyes"), between, detail=True))
+
+
+def _warnings(results: Sequence[CorneaResult]) -> tuple[str, ...]:
+    """Once each, with its eye unless it holds for both."""
+    eyes: dict[str, list[str]] = {}
+    for result in results:
+        for warning in dict.fromkeys(result.warnings):
+            eyes.setdefault(warning, []).append(_eye(result))
+    return tuple(
+        warning if len(own) == len(results) else f"{own[0]}: {warning}"
+        for warning, own in eyes.items()
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from medviewer.analyses.cornea.fellow import OtherEye, of_the_day, with_keratoconus
+from medviewer.analyses.cornea.fellow import Scan, of_the_day, with_keratoconus
 from medviewer.analyses.cornea.indices import INDICES, Indices, asymmetry, compute_indices
 from medviewer.analyses.cornea.limits import BY_DIAMETER, ClinicLimits, is_small, limits_for
 from medviewer.analyses.cornea.maps import CorneaMaps, derive_maps
@@ -33,7 +33,7 @@ class CorneaResult:
     """Differences from the other eye on the same day."""
     clinic_limits: ClinicLimits | None = None
     """Only if they judged this eye."""
-    fellow_keratoconus: OtherEye | None = None
+    fellow_keratoconus: Scan | None = None
 
     @property
     def file(self) -> Path:
@@ -47,6 +47,11 @@ class CorneaResult:
     @property
     def reasons(self) -> tuple[str, ...]:
         return self.verdict.reasons
+
+    @property
+    def scan(self) -> Scan:
+        exam = self.exam
+        return Scan(exam.file, exam.taken, self.category, self.indices, exam.quality_ok is False)
 
     @property
     def model(self) -> str | None:
@@ -133,7 +138,7 @@ def tested_on() -> str:
 def screen(
     exam: CorneaExam,
     network: CorneaNetwork | None = None,
-    other_eye: Sequence[OtherEye] = (),
+    other_eye: Sequence[Scan] = (),
     clinic_limits: ClinicLimits | None = None,
 ) -> CorneaResult:
     """`other_eye` holds the exams of the same person's other eye."""

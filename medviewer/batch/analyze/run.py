@@ -201,5 +201,6 @@ def _absolute(exam: ExamFiles) -> ExamFiles:
         paths=tuple(path.absolute() for path in exam.paths),
         tables=tuple(path.absolute() for path in exam.tables),
         fellows=tuple(map(_absolute, exam.fellows)),
+        visits=tuple(map(_absolute, exam.visits)),
         named=exam.named and exam.named.absolute(),
     )

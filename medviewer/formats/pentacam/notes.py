@@ -1,11 +1,11 @@
-"""What the user adds to an exam: regions drawn on its maps, and a typed corneal diameter."""
+"""What the user adds to an exam: regions on its maps, the corneal diameter, a planned ablation."""
 
 import hashlib
 import json
 import math
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from medviewer.base.errors import InputError, writing
@@ -20,6 +20,15 @@ from medviewer.formats.text import read_text
 
 FORMAT_VERSION = 1
 DIAMETER_RANGE_MM = (8.0, 15.0)
+PLAN_RANGES_UM = {"flap_um": (0, 250), "ablation_um": (0, 300), "floor_um": (200, 450)}
+
+
+@dataclass(frozen=True)
+class Plan:
+    flap_um: float | None = None
+    ablation_um: float | None = None
+    floor_um: float = 300
+    """The thinnest residual bed that the surgeon accepts."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,7 @@ class Notes:
     regions_mm: tuple[tuple[Point, ...], ...] = ()
     """Closed outlines, from the apex."""
     diameter_mm: float | None = None
+    plan: Plan = Plan()
 
 
 def notes_path(files: ExamFiles) -> Path:
@@ -47,7 +57,11 @@ def read_notes(files: ExamFiles) -> Notes:
         diameter = None if stored["diameter_mm"] is None else float(stored["diameter_mm"])
         if diameter is not None and not DIAMETER_RANGE_MM[0] <= diameter <= DIAMETER_RANGE_MM[1]:
             raise InputError(path, tr("A corneal diameter lies between 8 and 15 mm"))
-        return Notes(regions, diameter)
+        plan = stored.get("plan", {})
+        depths = {key: float(plan[key]) for key in PLAN_RANGES_UM if plan.get(key) is not None}
+        if not all(PLAN_RANGES_UM[k][0] <= um <= PLAN_RANGES_UM[k][1] for k, um in depths.items()):
+            raise InputError(path, tr("its planned ablation is out of range"))
+        return Notes(regions, diameter, Plan(**depths))
 
 
 def write_notes(files: ExamFiles, notes: Notes) -> None:
@@ -56,6 +70,7 @@ def write_notes(files: ExamFiles, notes: Notes) -> None:
         "format_version": FORMAT_VERSION,
         "diameter_mm": notes.diameter_mm,
         "regions_mm": notes.regions_mm,
+        "plan": asdict(notes.plan),
     }
     text, path = json.dumps(content) + "\n", _spare_path(files)
     if not path.exists():

@@ -87,7 +87,10 @@ class ClinicalForm(QScrollArea):
                 field.addItem(text)
             field.setCurrentText(text)
         self.note.setText(
-            tr("The model uses these with the image. Leave all blank for the image alone.")
+            tr(
+                "The model uses these with the image. A blank one is taken from the findings "
+                "form or the study, if it is there."
+            )
             if roi
             else tr("Select one lesion to enter its clinical values.")
         )

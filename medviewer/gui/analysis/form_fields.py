@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from medviewer.analyses.options import CLINICAL, form_values
 from medviewer.analyses.registry import TASKS
 from medviewer.analyses.task import Field
 from medviewer.base.errors import UsageError
@@ -38,9 +37,11 @@ class FormFields(QObject):
         document, result = self._viewport.document, self._viewport.result
         if not self.fields or document is None or result is None:
             return
+        from medviewer.analyses.clinical import form_changed
+
         for finding in result.findings:
-            roi, used = document.find(finding.roi_id), finding.details.get(CLINICAL)
-            if roi and used is not None and used != form_values(roi):
+            roi = document.find(finding.roi_id)
+            if roi and form_changed(TASKS[result.task], finding, roi):
                 self._viewport.set_result(None)
                 self._viewport.analyze_requested.emit()
                 return

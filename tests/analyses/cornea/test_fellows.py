@@ -8,6 +8,7 @@ import medviewer
 from medviewer.analyses.cornea.confirmed import confirm_case
 from medviewer.analyses.cornea.exams import CorneaAnalyzer, find_exams
 from medviewer.analyses.cornea.report import cornea_report
+from medviewer.analyses.cornea.visit import read_visit
 from medviewer.cli.main import main
 from medviewer.core.cornea import Eye
 from medviewer.demo.cornea import Cornea, simulate_exam
@@ -34,8 +35,9 @@ def test_the_fellow_of_keratoconus_is_suspect_however_it_is_asked_for(tmp_path):
     for record in (left_eye(tmp_path), left_eye(quiet)):
         assert (record["category"], record["fellow_keratoconus"]) == ("suspect", str(cone))
         assert record["reasons"][0].startswith("The other eye shows keratoconus (2024-01-15)")
-    report = cornea_report(CorneaAnalyzer()(next(find_exams([quiet]))))
-    assert [fact.text for fact in report.sections[0].facts][:2] == ["suspect", *record["reasons"]]
+    report = cornea_report(read_visit(CorneaAnalyzer(), next(find_exams([quiet]))))
+    assert report.sections[0].table[1][:3] == ("Category", "keratoconus", "suspect")
+    assert [report.sections[0].facts[1].text] == [f"{reason}." for reason in record["reasons"]]
     assert "only six real eyes" in report.models[0].text
 
 
