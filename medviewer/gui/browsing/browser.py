@@ -176,7 +176,8 @@ class Browser(QObject):
             self.unavailable.emit("", "")
             self._folder.changed.emit()
 
-    def show(self, path: Path, frame: int = 0) -> None:
+    def show(self, path: Path, frame: int = 0, ready: Loaded | None = None) -> None:
+        """`ready` is that frame as it was read elsewhere, which spares decoding it again."""
         image = self._viewport.image
         if path == self.path and image and image.path == path:
             self.set_frame(frame)
@@ -184,7 +185,7 @@ class Browser(QObject):
             self.path = path
             self._frames.reset(max(frame, 0))
             self._folder.files.set_current(path)
-            self._loader.load(path, self.wanted_frame, self._folder.places)
+            self._loader.load(path, self.wanted_frame, self._folder.places, ready)
         else:
             self._folder.files.set_current(self.path)
 

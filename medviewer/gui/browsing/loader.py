@@ -46,11 +46,13 @@ class Loader(QObject):
         self._jobs: dict[Path, Job] = {}
         self._wanted: tuple[Path, int, Places] | None = None
 
-    def load(self, path: Path, index: int, places: Places) -> None:
+    def load(self, path: Path, index: int, places: Places, ready: Loaded | None = None) -> None:
         """`loaded` or `failed` follows, at once if the image is ready, unless another is wanted."""
         if self._wanted and self._wanted[0] != path:
             self._cancel(self._wanted[0])
         self._wanted = path, index, places
+        if ready:
+            self._ready[path] = ready
         ready = self._ready.get(path)
         if ready and ready.index == min(index, ready.image.frame_count - 1) and ready.is_current():
             self._wanted = None

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.gui.browsing.browser import Browser
-from medviewer.gui.files.arrange import person
 from medviewer.gui.look import theme
 from medviewer.gui.look.icons import icon
 from medviewer.gui.look.widgets import ElidedLabel, button, label, tooltip
@@ -126,9 +125,8 @@ class Stage(QObject):
         if image is None:
             return
         name = self._reader.name_of(image.path)
-        who = self._reader.sees(person(image.subject))
         size = f"{image.columns} × {image.rows}"
-        self.caption.setText("   ·   ".join(filter(None, [name, who, image.modality, size])))
+        self.caption.setText("   ·   ".join(filter(None, [name, image.modality, size])))
         self._show_warnings()
         self._set_title()
         if self._stack.currentWidget() is not self._picture:
