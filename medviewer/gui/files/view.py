@@ -122,7 +122,7 @@ class FileView(QAbstractScrollArea):
             return super().viewportEvent(event)
         rows, row, lines = self._files.arrangement.rows, self._row_at(event.y()), []
         if row < len(rows) and isinstance(item := rows[row], Heading):
-            lines = [item.title, item.detail]
+            lines = [*map(self._reader.sees, (item.title, item.detail))]
         elif row < len(rows) and isinstance(item, Path):
             thumbnail = self.previews.thumbnails.get(item)
             lines = [*map(self._reader.sees, (str(item), thumbnail.problem if thumbnail else ""))]
@@ -133,9 +133,10 @@ class FileView(QAbstractScrollArea):
         painter.fillRect(rect.adjusted(0, 6, 0, -2), QColor(theme.PANEL))
         upper, lower = self._lines(rect.adjusted(_MARGIN_PX, 4, -4, 0))
         painter.setFont(self._bold)
-        self._write(painter, upper if heading.detail else upper | lower, heading.title, theme.TEXT)
+        title, detail = map(self._reader.sees, (heading.title, heading.detail))
+        self._write(painter, upper if detail else upper | lower, title, theme.TEXT)
         painter.setFont(self.font())
-        self._write(painter, lower, heading.detail, theme.MUTED)
+        self._write(painter, lower, detail, theme.MUTED)
 
     def _paint_file(self, painter: QPainter, rect: QRect, path: Path) -> None:
         if not self.previews.has(path):
