@@ -4,9 +4,10 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from medviewer.base.errors import InputError, UsageError
@@ -14,26 +15,32 @@ from medviewer.base.storage import stamp_of
 from medviewer.base.text import iso_date, tr
 from medviewer.core.patient import Exam
 from medviewer.formats.pentacam.words import possible_dates
-from medviewer.library.store.folder import STUDY_FOLDER, fingerprint
+from medviewer.library.source import Locate
+from medviewer.library.store.folder import fingerprint
+from medviewer.library.store.homes import at_home, homes
 from medviewer.library.store.records import Records, Sheet, editing, records_at, sheet_of
 from medviewer.library.store.revisions import History
 
 NAME, BIRTH_DATE, EXAM_DATE = "name", "birth date", "exam date"
 _FILE = "details.json"
-_ANCHORS = 12
+_ANCHORS = 4
 """An exam's details are kept with this many of its files, so that losing one loses nothing."""
 
 
-def read_details(files: Iterable[Path]) -> dict[Path, Sheet]:
+def read_details(files: Iterable[Path], locate: Locate | None = None) -> dict[Path, Sheet]:
     """For each file that has any. A damaged store gives none here, and is never written over."""
-    folders = defaultdict(list)
+    folders, stores = defaultdict(list), defaultdict(list)
     for file in files:
         folders[str(file).rpartition(os.sep)[0]].append(file)
-    found: dict[Path, Sheet] = {}
     for own in folders.values():
+        for home in homes(own[0], locate):
+            stores[home / _FILE] += own
+    histories: dict[Path, History] = defaultdict(History)
+    for store, own in stores.items():
         with suppress(InputError, OSError):
-            found |= _sheets(records_at(_store(own[0])), own)
-    return found
+            for file, history in _histories(records_at(store), own):
+                histories[file].absorb(history)
+    return {file: sheet_of(history) for file, history in histories.items()}
 
 
 def latest(sheets: Iterable[Sheet]) -> dict[str, str]:
@@ -43,27 +50,29 @@ def latest(sheets: Iterable[Sheet]) -> dict[str, str]:
 
 
 def enter_details(
-    exam: Exam, values: Mapping[str, str], author: str, others: Iterable[Exam] = ()
+    exam: Exam,
+    values: Mapping[str, str],
+    author: str,
+    others: Iterable[Exam] = (),
+    locate: Locate | None = None,
 ) -> None:
     """Dates are YYYYMMDD, and an empty value withdraws what was entered. Raises InputError.
 
     The patient's `others` exams take the name and the birth date too.
     """
+
+    def write(file: Path, own: Mapping[str, str], home: Path) -> None:
+        with editing(home / _FILE) as records:
+            key = ("details", _size(file))
+            records.enter(key, [fingerprint(file)], seen.get(file, Sheet()), own, author)
+
     personal = {name: value for name, value in values.items() if name != EXAM_DATE}
-    for one in (exam, *(other for other in others if other.key != exam.key)):
-        files = list(one.files)[:_ANCHORS]
-        for store in dict.fromkeys(map(_store, files)):
-            own = [file for file in files if _store(file) == store]
-            _enter(store, own, values if one is exam else personal, author)
-
-
-def _enter(store: Path, files: list[Path], values: Mapping[str, str], author: str) -> None:
-    if values:
-        with editing(store) as records:
-            seen = _sheets(records, files)
-            for file in files:
-                key = ("details", _size(file))
-                records.enter(key, [fingerprint(file)], seen.get(file, Sheet()), values, author)
+    exams = [(exam, values), *((one, personal) for one in others if one.key != exam.key)]
+    seen = read_details((file for one, _ in exams for file in one.files), locate)
+    for one, own in exams:
+        for at, file in enumerate(one.files if own else ()):
+            if at < _ANCHORS or file in seen:
+                at_home(file, locate, partial(write, file, own))
 
 
 def sure_date(text: str) -> str:
@@ -84,20 +93,17 @@ def typed_date(text: str) -> str:
     return day
 
 
-def _sheets(records: Records, files: Collection[Path]) -> dict[Path, Sheet]:
+def _histories(records: Records, files: Iterable[Path]) -> Iterator[tuple[Path, History]]:
     """A renamed file keeps its details, and another picture under its name inherits none."""
-    histories: dict[tuple[str, ...], History] = defaultdict(History)
+    by_size = defaultdict(list)
     for record in records:
-        histories[(*record.key[1:], *record.images)].absorb(record.history)
-    sizes = {key[0] for key in histories}
-    likely = (file for file in files if _size(file) in sizes) if sizes else ()
-    known = {file: (_size(file), fingerprint(file)) for file in likely}
-    return {file: sheet_of(histories[key]) for file, key in known.items() if key in histories}
+        by_size[record.key[-1]].append(record)
+    for file in files if by_size else ():
+        if likely := by_size.get(_size(file)):
+            with suppress(InputError):
+                content = fingerprint(file)
+                yield from ((file, one.history) for one in likely if content in one.images)
 
 
 def _size(file: Path) -> str:
     return str((stamp_of(file) or (0, ""))[1])
-
-
-def _store(file: Path) -> Path:
-    return file.parent / STUDY_FOLDER / _FILE

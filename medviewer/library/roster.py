@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,14 @@ class Roster:
     def exams_of(self, exam: Exam) -> tuple[Exam, ...]:
         place = self.place_of(exam.patient)
         return (exam,) if place is None else self.patients[place]
+
+    def file_after(self, file: Path, step: int) -> Path | None:
+        """The image that lies `step` places on, through each patient's exams in turn."""
+        exam, way = self._by_file[_name(self.root, file)], 1 if step > 0 else -1
+        places = range(self._places[exam.patient.key], len(self.patients) if step > 0 else -1, way)
+        exams = (one for at in places for one in self.patients[at][::way] if not one.maps)
+        files = (path for one in exams for path in list(one.files)[::way])
+        return next(islice(dropwhile(file.__ne__, files), abs(step), None), None)
 
     def search(self, query: str) -> list[tuple[Exam, ...]]:
         """The patients in whose name, id, dates or descriptions every word occurs."""

@@ -10,6 +10,7 @@ from medviewer.gui.files.view import FileView
 from medviewer.gui.look import theme
 from medviewer.gui.look.icons import icon
 from medviewer.gui.look.widgets import ElidedLabel
+from medviewer.gui.shell.chart import FILES, PATIENTS
 from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
@@ -24,11 +25,14 @@ def install(
     panel = FilePanel(shell, folder, viewport, browser, reader)
 
     def find() -> None:
-        shell.layout.show_panel("files")
-        panel.search.setFocus()
-        panel.search.selectAll()
+        """In whichever of the two lists is in use."""
+        by_patient = folder.files.roster is not None
+        search = shell.layout.show_panel(PATIENTS if by_patient else FILES).findChild(QLineEdit)
+        if search:
+            search.setFocus()
+            search.selectAll()
 
-    shell.layout.add_panel("files", tr("Files"), panel, "left")
+    shell.layout.add_panel(FILES, tr("Files"), panel, "left")
     shell.actions.add("find_file", tr("Find a file or patient"), find, menu="go", keys=("/", "F3"))
 
 

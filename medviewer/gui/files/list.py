@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -13,6 +14,9 @@ from medviewer.gui.files.arrange import Arrangement, arrange, grouped, matcher
 from medviewer.gui.saving.places import Places
 from medviewer.gui.shell.jobs.workers import Workers
 from medviewer.gui.shell.reader import Reader
+
+if TYPE_CHECKING:
+    from medviewer.library.roster import Roster
 
 _FIRST_BATCH = 200
 _REPORT_INTERVAL_S = 1.5
@@ -55,8 +59,8 @@ class FileList(QObject):
         self.only_title = ""
         self.only: list[Path] | None = None
         self.badge_sources: list[Callable[[Path], Badge | None]] = []
-        self.route: Callable[[Path, int], Path | None] | None = None
-        """While the whole folder is listed, another order in which to step through it."""
+        self.roster: Roster | None = None
+        """While the patient list is in use, stepping follows its order."""
         self._known: set[Path] = set()
         reader.blind_changed.connect(self._on_blind)
 
@@ -77,8 +81,8 @@ class FileList(QObject):
     def neighbour(self, step: int) -> Path | None:
         """From a file that is not listed, the next is the first."""
         filtered = self.only is not None or self.query or self.annotated is not None
-        if self.route and self.current and not filtered:
-            return self.route(self.current, step)
+        if self.roster and self.current and not filtered and self.roster.exam_of(self.current):
+            return self.roster.file_after(self.current, step)
         position = self.position
         index = step - 1 if position is None else position + step
         return self.paths[index] if 0 <= index < len(self.paths) else None

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 from medviewer.base.text import tr
 from medviewer.gui.files.arrange import Heading
 from medviewer.gui.files.list import Badge
-from medviewer.gui.files.previews import Previews
+from medviewer.gui.files.previews import Previews, Thumbnail
 from medviewer.gui.look import theme
 from medviewer.gui.look.widgets import tooltip
 from medviewer.gui.shell.folder import Folder
@@ -134,9 +134,9 @@ class FileView(QAbstractScrollArea):
         upper, lower = self._lines(rect.adjusted(_MARGIN_PX, 4, -4, 0))
         painter.setFont(self._bold)
         title, detail = map(self._reader.sees, (heading.title, heading.detail))
-        self._write(painter, upper if detail else upper | lower, title, theme.TEXT)
+        write_line(painter, upper if detail else upper | lower, title, theme.TEXT)
         painter.setFont(self.font())
-        self._write(painter, lower, detail, theme.MUTED)
+        write_line(painter, lower, detail, theme.MUTED)
 
     def _paint_file(self, painter: QPainter, rect: QRect, path: Path) -> None:
         if not self.previews.has(path):
@@ -145,34 +145,20 @@ class FileView(QAbstractScrollArea):
             painter.fillRect(rect, QColor(theme.SELECTED))
             painter.fillRect(0, rect.top(), 3, rect.height(), QColor(theme.ACCENT))
         box = QRect(_MARGIN_PX, rect.top() + 4, *self._thumbnail.toTuple())
-        painter.fillRect(box, QColor(theme.CANVAS))
-        thumbnail = self.previews.thumbnails.get(path)
-        if thumbnail and thumbnail.picture and not self._reader.blind:
-            size = thumbnail.picture.size().scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio)
-            target = QRect(box.topLeft(), size)
-            target.moveCenter(box.center())
-            painter.drawImage(target, thumbnail.picture)
+        paint_thumbnail(
+            painter, box, None if self._reader.blind else self.previews.thumbnails.get(path)
+        )
         upper, lower = self._lines(rect.adjusted(box.right() + _MARGIN_PX, 0, -4, 0))
         badges = self.badges(path)
         name = self._reader.name_of(path)
-        self._write(painter, upper if badges else upper | lower, name, theme.TEXT, middle=True)
+        write_line(painter, upper if badges else upper | lower, name, theme.TEXT, middle=True)
         for badge in badges:
-            lower.setLeft(lower.left() + self._write(painter, lower, badge.text, badge.colour) + 8)
+            lower.setLeft(lower.left() + write_line(painter, lower, badge.text, badge.colour) + 8)
 
     def _lines(self, rect: QRect) -> tuple[QRect, QRect]:
         height, middle = self.fontMetrics().height(), rect.center().y()
         upper = QRect(rect.left(), middle - height, rect.width(), height)
         return upper, upper.translated(0, height + 1)
-
-    def _write(
-        self, painter: QPainter, rect: QRect, text: str, colour: str, *, middle: bool = False
-    ) -> int:
-        """Returns the width that the text took."""
-        mode = Qt.TextElideMode.ElideMiddle if middle else Qt.TextElideMode.ElideRight
-        painter.setPen(QColor(colour))
-        shown = painter.fontMetrics().elidedText(text, mode, rect.width())
-        painter.drawText(rect, _LEFT, shown)
-        return painter.fontMetrics().horizontalAdvance(shown)
 
     def _row_at(self, y: int) -> int:
         return max(0, y + self.verticalScrollBar().value()) // self.row_px
@@ -218,3 +204,23 @@ class FileView(QAbstractScrollArea):
         shown = [rows[row] for row in self._rows_in(self.viewport().rect())]
         paths = [path for path in shown if isinstance(path, Path)]
         self.previews.fetch(paths, self._files.places, self._thumbnail * self.devicePixelRatioF())
+
+
+def paint_thumbnail(painter: QPainter, box: QRect, thumbnail: Thumbnail | None) -> None:
+    painter.fillRect(box, QColor(theme.CANVAS))
+    if thumbnail and thumbnail.picture:
+        size = thumbnail.picture.size().scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        target = QRect(box.topLeft(), size)
+        target.moveCenter(box.center())
+        painter.drawImage(target, thumbnail.picture)
+
+
+def write_line(
+    painter: QPainter, rect: QRect, text: str, colour: str, *, middle: bool = False
+) -> int:
+    """Returns the width that the text took."""
+    mode = Qt.TextElideMode.ElideMiddle if middle else Qt.TextElideMode.ElideRight
+    painter.setPen(QColor(colour))
+    shown = painter.fontMetrics().elidedText(text, mode, rect.width())
+    painter.drawText(rect, _LEFT, shown)
+    return painter.fontMetrics().horizontalAdvance(shown)

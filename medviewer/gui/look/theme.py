@@ -57,6 +57,7 @@ QPushButton:checked, QPushButton:pressed {{ background: {SELECTED}; }}
 *[primary="true"]:disabled {{ background: {RAISED}; color: {DISABLED}; border-color: {RAISED}; }}
 QPushButton[role="link"] {{ background: none; border: none; color: {ACCENT}; padding: 0; }}
 QPushButton[role="link"]:hover, QPushButton[role="link"]:focus {{ color: {TEXT}; }}
+#header {{ background: {BACKGROUND}; border-top: 1px solid {BORDER}; }}
 #placeholder {{ background: {CANVAS}; }}
 QLineEdit {{ background: {BACKGROUND}; border: 1px solid {BORDER}; border-radius: 4px;
     padding: 3px 4px; }}

@@ -16,6 +16,7 @@ FEATURES = (
     "medviewer.gui.exchange.feature",
     "medviewer.gui.deidentify.feature",
     "medviewer.gui.files.feature",
+    "medviewer.gui.patients.feature",
     "medviewer.gui.canvas.feature",
     "medviewer.gui.analysis.feature",
     "medviewer.gui.thyroid.feature",
@@ -29,6 +30,7 @@ FEATURES = (
     "medviewer.gui.browsing.renumbered",
     "medviewer.gui.shell.status",
     "medviewer.gui.browsing.tags",
+    "medviewer.gui.shell.naming",
     "medviewer.gui.shell.window_commands",
 )
 

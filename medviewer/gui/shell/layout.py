@@ -31,6 +31,8 @@ Content = QWidget | Callable[[], QWidget]
 
 class Layout(QWidget):
     page_changed = Signal()
+    panel_picked = Signal(str)
+    """The user clicked a panel's tab."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -38,6 +40,9 @@ class Layout(QWidget):
         self._withheld = False
         self.page = IMAGES_PAGE
         self.notices = Notices()
+        self.header = QWidget(objectName="header")
+        self.header.setFixedHeight(self.fontMetrics().height() + 10)  # held free, as the toolbar is
+        self._header_row = _box(QHBoxLayout(self.header))
         self.page_buttons = QWidget()
         self.toolbar = QToolBar()
         self.toolbar.setIconSize(QSize(20, 20))
@@ -73,10 +78,13 @@ class Layout(QWidget):
         column = _box(QVBoxLayout(images))
         column.addLayout(self.toolbar_row)
         column.addWidget(self._columns, 1)
-        _box(QVBoxLayout(self), self.notices).addWidget(self._stack, 1)
+        _box(QVBoxLayout(self), self.header, self.notices).addWidget(self._stack, 1)
         self.add_page(IMAGES_PAGE, tr("Images"), images, "image")
         self._pages[IMAGES_PAGE][0].setChecked(True)
         self.restore()
+
+    def set_header(self, widget: QWidget) -> None:
+        self._header_row.addWidget(widget)
 
     def add_panel(
         self,
@@ -86,13 +94,14 @@ class Layout(QWidget):
         area: str = "results",
         *,
         revealing: bool = False,
+        first: bool = False,
     ) -> None:
         """A tab in "left", "annotate" (upper right) or "results" (lower right, 330 px wide).
 
         revealing: it shows names, diagnoses or results, so it is gone for a blind reader.
         """
         tabs, holder = self.areas[area], _Deferred(content, panel_id, revealing)
-        tabs.addTab(holder, title)
+        tabs.insertTab(0 if first else tabs.count(), holder, title)
         self._panels[panel_id] = tabs, holder
         self.set_panel_available(panel_id, True)
         if self._settings.get(f"tab.{area}") == panel_id:
@@ -100,6 +109,15 @@ class Layout(QWidget):
 
     def panel(self, panel_id: str) -> QWidget:
         return self._panels[panel_id][1].content()
+
+    def shown_panel(self, area: str) -> str:
+        holder = self.areas[area].currentWidget()
+        return holder.objectName() if holder else ""
+
+    def select_panel(self, panel_id: str) -> None:
+        """Bring its tab forward, without opening a side that the user has hidden."""
+        tabs, holder = self._panels[panel_id]
+        tabs.setCurrentWidget(holder)
 
     def show_panel(self, panel_id: str) -> QWidget:
         self.set_panel_available(panel_id, True)
@@ -186,6 +204,7 @@ class Layout(QWidget):
     def _remember_tab(self, area: str, index: int) -> None:
         if (holder := self.areas[area].widget(index)) is not None:
             self._settings.set(f"tab.{area}", holder.objectName())
+            self.panel_picked.emit(holder.objectName())
 
 
 class _Deferred(QWidget):

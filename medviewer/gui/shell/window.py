@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, QEvent, QMargins, QObject, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
@@ -21,6 +21,8 @@ from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 
 _LATEST_INSTALL_MS = 700
+_FRAME = QMargins(8, 40, 8, 8)
+_SMALLEST = QSize(800, 420)
 
 
 class MainWindow(QMainWindow):
@@ -73,9 +75,22 @@ class MainWindow(QMainWindow):
         if not coming:
             self.stage.show_message("", "")
         self.show()
+        self.fit_screen()
         self.activateWindow()  # without a window manager, nothing else would
         self.viewport.canvas.view.viewport().installEventFilter(self)
         self._installer.start(_LATEST_INSTALL_MS if coming else 0)
+
+    def fit_screen(self) -> None:
+        """Keep the window, with its frame, within the screen, whatever its panels would like."""
+        frame = self.windowHandle().frameMargins() if self.windowHandle() else QMargins()
+        # Some systems tell the frame's size only after they have drawn it.
+        room = self.screen().availableGeometry().marginsRemoved(frame if frame.top() else _FRAME)
+        self.setMinimumSize(_SMALLEST.boundedTo(room.size()))
+        if not (self.isMaximized() or self.isFullScreen() or room.contains(self.geometry())):
+            size = self.size().boundedTo(room.size())
+            left = min(max(self.geometry().x(), room.left()), room.right() + 1 - size.width())
+            top = min(max(self.geometry().y(), room.top()), room.bottom() + 1 - size.height())
+            self.setGeometry(left, top, size.width(), size.height())
 
     def install_features(self) -> None:
         while self._uninstalled:
