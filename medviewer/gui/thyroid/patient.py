@@ -10,7 +10,6 @@ from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.core.finding import Fact, Result
 from medviewer.gui.look.widgets import clear_layout, label
-from medviewer.gui.report.patient_files import PatientFiles
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.jobs.progress import ProgressRow
@@ -18,6 +17,7 @@ from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 from medviewer.gui.thyroid.facts import FactList
+from medviewer.gui.thyroid.patient_files import PatientFiles
 
 
 class PatientDialog(QDialog):
