@@ -63,14 +63,17 @@ class Patients(QObject):
         if panel_id in (PATIENTS, FILES):
             self._shell.settings.set(LIST_SETTING, panel_id)
             self._by_patient = panel_id == PATIENTS
-            self._offer()
+            if self._by_patient and self._chart.roster is None:
+                self._chart.refresh()
+            else:
+                self._offer()
 
     def _offer(self) -> None:
         """A folder in which nothing names a patient has the file list alone."""
         roster, layout = self._chart.roster, self._shell.layout
         by_patient = bool(roster) and self._chart.by_patient
         in_a_list = layout.shown_panel("left") in (PATIENTS, FILES)
-        layout.set_panel_available(PATIENTS, bool(roster and roster.named))
+        layout.set_panel_available(PATIENTS, self._chart.named)
         if in_a_list and (by_patient != self._by_patient or not roster):
             layout.select_panel(PATIENTS if by_patient else FILES)
         self._by_patient = by_patient

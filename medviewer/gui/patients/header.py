@@ -51,7 +51,8 @@ class Header(QWidget):
         if exam and exam.patient.named:
             self.name.setText(sees(exam.patient.title), theme.TEXT)
         else:
-            nobody = tr("Blind mode") if self._reader.blind else tr("Unnamed patient") * bool(exam)
+            unnamed = bool(exam or (chart.fresh and chart.file and not chart.named))
+            nobody = tr("Blind mode") if self._reader.blind else tr("Unnamed patient") * unnamed
             self.name.setText(nobody, theme.MUTED)
         self.id.setText(sees(filed_as(exam)) if exam else "")
         self.age.setText(sex_and_age(exam) if exam else "")

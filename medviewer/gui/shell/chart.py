@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 LIST_SETTING, PATIENTS, FILES = "list", "patients", "files"
 _LARGE_FOLDER = 300
+_MANY_PICTURES = 2000
+"""Beyond this, plain pictures are sorted into patients only for someone who asks for that list."""
 _PAUSE_S = 0.25
 
 
@@ -56,6 +58,8 @@ class Chart(QObject):
         self.roster: Roster | None = None
         """Everyone in the folder. It may be the last run's until `fresh`."""
         self.fresh = False
+        self.named = False
+        """Whether anything in the folder names a patient."""
         self.lesions: tuple[LesionRow, ...] = ()
         self._in_study = False
         self._scan: Path | None = None
@@ -124,16 +128,23 @@ class Chart(QObject):
             return
         paths, subjects, locate = list(files.all_paths), files.subjects, self._folder.places.source
 
-        def read(progress: Progress, cancel: Cancel) -> tuple["Roster", bool]:
+        asked = self._shell.settings.get(LIST_SETTING, "") == PATIENTS
+
+        def read(progress: Progress, cancel: Cancel) -> tuple["Roster | None", bool]:
             from medviewer.library.roster import read_roster
-            from medviewer.library.store.folder import find_study
 
+            if len(paths) > _MANY_PICTURES and not subjects:
+                some = read_roster(root, paths[:_LARGE_FOLDER], {}, locate, whole=False)
+                if not (some.clinical or (some.named and asked)):
+                    return None, some.named
             roster = read_roster(root, paths, subjects, locate, progress, cancel, whole=whole)
-            return roster, find_study(root) is not None
+            return roster, roster.named
 
-        self._shell.workers.start(
-            read, lambda found: self._take(*found, True), self._fail, lane="roster", key="roster"
-        )
+        def take(found: tuple["Roster | None", bool]) -> None:
+            self.fresh = True
+            self._take(*found)
+
+        self._shell.workers.start(read, take, self._fail, lane="roster", key="roster")
 
     def _recall(self) -> None:
         root, whole = self._folder.path, self._browser.whole
@@ -145,17 +156,18 @@ class Chart(QObject):
             assert root is not None
             return remembered_roster(root) if whole else None, find_study(root) is not None
 
-        self._shell.workers.start(
-            recall, lambda found: self._take(*found, False), lane="roster", key="recall"
-        )
+        def take(found: tuple["Roster | None", bool]) -> None:
+            roster, self._in_study = found
+            if roster:
+                self._take(roster, roster.named)
 
-    def _take(self, roster: "Roster | None", in_study: bool, fresh: bool) -> None:
-        self._in_study = in_study
-        if roster:
-            self.roster, self.fresh = roster, fresh
-            self.roster_changed.emit()
-            self._go_to_newest([exam for exams in roster.patients for exam in exams])
-            self._locate(again=True)
+        self._shell.workers.start(recall, take, lane="roster", key="recall")
+
+    def _take(self, roster: "Roster | None", named: bool) -> None:
+        self.roster, self.named = roster, named
+        self.roster_changed.emit()
+        self._go_to_newest([exam for exams in roster.patients for exam in exams] if roster else ())
+        self._locate(again=True)
 
     def _fail(self, error: MedviewerError) -> None:
         self._shell.notify(self._reader.describe(error))
@@ -163,7 +175,8 @@ class Chart(QObject):
     def _reset(self) -> None:
         for key in ("recall", "roster", "chart"):
             self._shell.workers.cancel(key)
-        self.roster, self.fresh, self._scan, self._landing = None, False, None, None
+        self.roster = self._scan = self._landing = None
+        self.fresh = self.named = False
         self._show(None, ())
         self.roster_changed.emit()
 
@@ -204,8 +217,10 @@ class Chart(QObject):
 
     def _follow_links(self) -> None:
         """Where nothing names the patient for sure, linked views make the exam."""
-        document, patient = self._viewport.document, self.patient
-        if patient and patient.guessed and document and document.annotation.rois:
+        document, exam = self._viewport.document, self.exam
+        if not (document and exam and exam.patient.guessed):
+            return
+        if document.annotation.rois or (len(exam.files) > 1 and not exam.patient.named):
             self._look_around()
 
     def _look_around(self) -> None:
@@ -213,7 +228,7 @@ class Chart(QObject):
         if not (file and root and image and image.path == file):
             return
         paths, locate = self._folder.files.all_paths, self._folder.places.source
-        pause_s = _PAUSE_S if self.exam and len(paths) > _LARGE_FOLDER else 0
+        pause_s = _PAUSE_S if self.fresh and len(paths) > _LARGE_FOLDER else 0
 
         def look(progress: Progress, cancel: Cancel) -> tuple[Exam, ...]:
             from medviewer.library.exams import exams_around

@@ -22,6 +22,7 @@ from medviewer.gui.shell.viewport import Viewport
 
 _LATEST_INSTALL_MS = 700
 _FRAME = QMargins(8, 40, 8, 8)
+"""Room for the title bar and borders, whose size no system tells before it has drawn them."""
 _SMALLEST = QSize(800, 420)
 
 
@@ -74,17 +75,15 @@ class MainWindow(QMainWindow):
                 self.ready.connect(lambda: self.browser.open_path(path))
         if not coming:
             self.stage.show_message("", "")
+        self._fit_screen()
         self.show()
-        self.fit_screen()
         self.activateWindow()  # without a window manager, nothing else would
         self.viewport.canvas.view.viewport().installEventFilter(self)
         self._installer.start(_LATEST_INSTALL_MS if coming else 0)
 
-    def fit_screen(self) -> None:
+    def _fit_screen(self) -> None:
         """Keep the window, with its frame, within the screen, whatever its panels would like."""
-        frame = self.windowHandle().frameMargins() if self.windowHandle() else QMargins()
-        # Some systems tell the frame's size only after they have drawn it.
-        room = self.screen().availableGeometry().marginsRemoved(frame if frame.top() else _FRAME)
+        room = self.screen().availableGeometry().marginsRemoved(_FRAME)
         self.setMinimumSize(_SMALLEST.boundedTo(room.size()))
         if not (self.isMaximized() or self.isFullScreen() or room.contains(self.geometry())):
             size = self.size().boundedTo(room.size())
