@@ -1,10 +1,11 @@
 """The scale that measurements on an image use, and scales that the user marked."""
 
 import base64
+import hashlib
 import math
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from medviewer.base.errors import InputError, UsageError
+from medviewer.base.errors import InputError, UsageError, writing
 from medviewer.base.storage import write_atomic
 from medviewer.base.text import tr
 from medviewer.core.calibration import Calibration
 from medviewer.core.image import Image
 from medviewer.core.roi import Annotation
-from medviewer.core.types import Point
+from medviewer.core.types import Array, Point
 from medviewer.formats.annotations.labelme import json_bytes, read_json
 from medviewer.formats.images.marks import (
     FORMAT_VERSION,
@@ -33,6 +34,7 @@ from medviewer.formats.reading import decoding
 SCALES_FILE = ".medviewer-scales.json"
 MARKED = "user"
 REUSED = "user, reused"
+CONFIRMED = "user, confirmed"
 
 _SHORTEST_LINE_PX = 5
 
@@ -54,9 +56,19 @@ class Scale:
 
 
 @dataclass(frozen=True)
+class _Pictures:
+    """Stands in for a ruler: the very pictures that the user said to have one depth."""
+
+    digests: frozenset[str]
+
+    def is_on(self, grey: Array) -> bool:
+        return picture_digest(grey) in self.digests
+
+
+@dataclass(frozen=True)
 class _Layout:
     size: tuple[int, int]
-    ruler: Ruler
+    ruler: Ruler | _Pictures
     calibration: Calibration
 
 
@@ -104,10 +116,18 @@ def frame_scale(
     if not layouts:
         return Scale(image.calibration)
     grey = image.read_frame(frame).grey()
-    fitting = [layout.calibration for layout in layouts if layout.ruler.is_on(grey)]
-    others = tuple(own.calibration for own in layouts if is_clip and own.calibration not in fitting)
+    ruled = [layout for layout in layouts if isinstance(layout.ruler, Ruler)]
+    fitting = [layout.calibration for layout in ruled if layout.ruler.is_on(grey)]
+    others = tuple(own.calibration for own in ruled if is_clip and own.calibration not in fitting)
     if image.calibration or fitting:
         return Scale(image.calibration or replace(fitting[0], source=REUSED), (), others)
+    digest = picture_digest(grey)
+    for layout in layouts:
+        if isinstance(layout.ruler, _Pictures) and digest in layout.ruler.digests:
+            taken = tr("The scale was marked on another frame, said to be at the same depth.")
+            return Scale(replace(layout.calibration, source=CONFIRMED), (taken,), others)
+    if not ruled:
+        return Scale(None)
     differs = tr(
         "The depth ruler differs from that of the frames whose scale was marked, so sizes are in "
         "pixels. Mark a known length on this frame."
@@ -144,6 +164,23 @@ def remember_scale(
     layout = _Layout((image.rows, image.columns), ruler, calibration)
     _write(path, [layout, *_other_layouts(path, image, frame)])
     return True
+
+
+def confirm_scale(
+    marked: Image, digests: Iterable[str], calibration: Calibration, output_folder: Path | None
+) -> None:
+    """Give a marked picture's scale to those, by `picture_digest`, that the user says are alike."""
+    path = (output_folder or marked.path.parent) / SCALES_FILE
+    layout = _Layout((marked.rows, marked.columns), _Pictures(frozenset(digests)), calibration)
+    # Its earlier companions lose their scale: the user may just have corrected it.
+    grey, earlier = marked.read_frame(0).grey(), _layouts(path) if path.exists() else ()
+    kept = [old for old in earlier if isinstance(old.ruler, Ruler) or not old.ruler.is_on(grey)]
+    with writing(path):
+        _write(path, [layout, *kept])
+
+
+def picture_digest(grey: Array) -> str:
+    return hashlib.sha256(grey.tobytes()).hexdigest()[:24]
 
 
 def forget_scale(image: Image, output_folder: Path | None = None, frame: int = 0) -> None:
@@ -189,7 +226,14 @@ def _read(path: Path, stamp: object) -> tuple[_Layout, ...]:
     content = read_json(path)
     if content["version"] > FORMAT_VERSION:
         raise InputError(path, tr("was written by a later medviewer; update this one"))
-    return tuple(_layout(stored) for stored in content["layouts"])
+    return (*map(_layout, content["layouts"]), *map(_confirmed, content.get("confirmed", ())))
+
+
+def _confirmed(stored: Any) -> _Layout:
+    if not (calibration := calibration_from_json(stored["calibration"])):
+        raise ValueError(tr("a scale does not fit its frame"))
+    pictures = _Pictures(frozenset(stored["pictures"]))
+    return _Layout((stored["rows"], stored["columns"]), pictures, calibration)
 
 
 def _layout(stored: Any) -> _Layout:
@@ -204,17 +248,16 @@ def _layout(stored: Any) -> _Layout:
 
 
 def _write(path: Path, layouts: list[_Layout]) -> None:
-    stored = [
-        {
-            "rows": layout.size[0],
-            "columns": layout.size[1],
-            "calibration": calibration_to_json(layout.calibration),
-            "ruler_box": [layout.ruler.left, layout.ruler.top, *layout.ruler.pattern.shape[::-1]],
-            "ruler_pattern": base64.b64encode(
-                zlib.compress(layout.ruler.pattern.tobytes())
-            ).decode(),
-        }
-        for layout in layouts
-    ]
-    write_atomic(path, json_bytes({"version": FORMAT_VERSION, "layouts": stored}))
+    lists: dict[str, list[dict[str, Any]]] = {"layouts": []}
+    for layout in layouts:
+        (rows, columns), ruler = layout.size, layout.ruler
+        stored: dict[str, Any] = {"rows": rows, "columns": columns}
+        stored["calibration"] = calibration_to_json(layout.calibration)
+        if isinstance(ruler, _Pictures):
+            lists.setdefault("confirmed", []).append(stored | {"pictures": sorted(ruler.digests)})
+            continue
+        pattern = base64.b64encode(zlib.compress(ruler.pattern.tobytes())).decode()
+        box = [ruler.left, ruler.top, *ruler.pattern.shape[::-1]]
+        lists["layouts"].append(stored | {"ruler_box": box, "ruler_pattern": pattern})
+    write_atomic(path, json_bytes({"version": FORMAT_VERSION, **lists}))
     _read.cache_clear()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QDoubleSpinBox
 
@@ -19,6 +19,12 @@ class DecimalBox(QDoubleSpinBox):
         self.setKeyboardTracking(False)
         self.setMinimumWidth(80)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def show_value(self, value: float | None) -> None:
+        """Without a signal: this is no edit."""
+        if (value or 0) != self.value():
+            with QSignalBlocker(self):
+                self.setValue(value or 0)
 
     def validate(self, text: str, position: int) -> Any:
         if text != self.specialValueText():

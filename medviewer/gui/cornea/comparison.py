@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
 from medviewer.analyses.cornea.exams import CorneaAnalyzer
 from medviewer.analyses.cornea.indices import INDICES
 from medviewer.analyses.cornea.maps import SEVEN_MAPS, Map
+from medviewer.analyses.cornea.progression import COMPARED, NOISE, compare, noise_text
 from medviewer.analyses.cornea.readings import difference
 from medviewer.analyses.cornea.screening import BACK_ASYMMETRY_LIMIT_UM, CorneaResult
 from medviewer.base.errors import InputError
@@ -24,7 +26,7 @@ from medviewer.gui.cornea.link import Link
 from medviewer.gui.cornea.map_view import MapView, map_chooser
 from medviewer.gui.cornea.tables import TextTable
 from medviewer.gui.look.theme import WARNING
-from medviewer.gui.look.widgets import label
+from medviewer.gui.look.widgets import label, tooltip
 from medviewer.gui.shell.jobs.workers import Workers
 from medviewer.library.person import Person
 
@@ -182,18 +184,27 @@ class Comparison(Display):
 
     def _fill_table(self, first: CorneaResult, second: CorneaResult, sign: int) -> None:
         rows = [[tr("Category"), tr(first.category), tr(second.category), ""]]
-        flagged = None
-        for key in ("k2_d", *_TRENDS) if self._visits else _COMPARED:
-            index, a, b = INDICES[key], first.indices[key], second.indices[key]
+        flagged = []
+        is_one_eye = first.exam.eye == second.exam.eye and not _are_strangers(first, second)
+        found = compare(second.scan, first.scan) if self._visits and is_one_eye else None
+        for key in ("k2_d", "kmax_d", "elevation_back_um", *NOISE) if self._visits else _COMPARED:
+            index, a, b = COMPARED.get(key, INDICES[key]), first.indices[key], second.indices[key]
             change = None if a is None or b is None else sign * (b - a)
             rows.append([index.name(), index.text(a), index.text(b), index.text(change, True)])
             if key == "elevation_back_um" and not self._visits:
                 rows.append([tr("Limit between the eyes"), "", "", f"{BACK_ASYMMETRY_LIMIT_UM} µm"])
-                flagged = len(rows) - 2 if abs(change or 0) > BACK_ASYMMETRY_LIMIT_UM else None
+                flagged += [len(rows) - 2] if abs(change or 0) > BACK_ASYMMETRY_LIMIT_UM else []
+            if self._visits and key in NOISE:
+                rows[-1].append(f"{NOISE[key]:g} {index.unit}")
+                flagged += [len(rows) - 1] if found and key in found.beyond_noise else []
         names = [_caption(own) if self._visits else own.exam.eye or "?" for own in (first, second)]
-        self.table.fill(["", *names, "Δ"], rows)
-        if flagged:
-            self.table.tint(flagged, WARNING)
+        header = [found.verdict() if found else "", *names, "Δ", *[tr("Noise")] * self._visits]
+        self.table.fill(header, [row + [""] * (len(header) - len(row)) for row in rows])
+        self.table.setToolTip(tooltip(noise_text() if self._visits else ""))
+        if corner := self.table.horizontalHeaderItem(0):
+            corner.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        for row in flagged:
+            self.table.tint(row, WARNING)
         if self._visits:
             self.table.fit_height()
         self.table.show()

@@ -15,6 +15,7 @@ from medviewer.formats.images.scan import image_files
 from medviewer.formats.pentacam.files import find_exams, is_exam_file, is_summary_table
 from medviewer.gui.browsing.browser import Browser
 from medviewer.gui.cornea.names import MODEL_SETTING, PAGE
+from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.reader import Reader
@@ -27,19 +28,25 @@ _NOTICE = "cornea exams"
 
 
 def install(
-    shell: Shell, folder: Folder, browser: Browser, choices: Choices, reader: Reader
+    shell: Shell, folder: Folder, browser: Browser, choices: Choices, reader: Reader, chart: Chart
 ) -> None:
-    Opener(shell, folder, browser, choices, reader)
+    Opener(shell, folder, browser, choices, reader, chart)
 
 
 class Opener(QObject):
     """Finds exams in what is opened. The page itself is built only once it is shown."""
 
     def __init__(
-        self, shell: Shell, folder: Folder, browser: Browser, choices: Choices, reader: Reader
+        self,
+        shell: Shell,
+        folder: Folder,
+        browser: Browser,
+        choices: Choices,
+        reader: Reader,
+        chart: Chart,
     ) -> None:
         super().__init__(shell)
-        self._shell, self._folder = shell, folder
+        self._shell, self._folder, self._chart = shell, folder, chart
         self._choices, self._reader = choices, reader
         self._page: CorneaPage | None = None
         self._exams: list[ExamFiles] = []
@@ -60,6 +67,7 @@ class Opener(QObject):
         from medviewer.gui.cornea.page import CorneaPage
 
         self._page = CorneaPage(self._shell, self._folder, self._choices, self._reader)
+        self._page.exams.chosen.connect(lambda files: self._chart.follow(files and files.paths[0]))
         self._page.exams.set_exams(self._exams)
         return self._page
 
@@ -84,9 +92,12 @@ class Opener(QObject):
         elif any(path in exam.paths for exam in self._exams):
             show(self._exams)
         else:
-            recursive = is_summary_table(path)
+            # The patient's other visits may lie anywhere in the open folder.
+            root, whole = self._folder.path, self._shell.settings.get("session.recursive", True)
+            around = root if root and whole and path.is_relative_to(root) else None
+            recursive = bool(around) or is_summary_table(path)
             self._shell.workers.start(
-                lambda _, cancel: _exams_in(path.parent, recursive, cancel),
+                lambda _, cancel: _exams_in(around or path.parent, recursive, cancel),
                 show,
                 lane=PAGE,
                 key=_NOTICE,

@@ -1,5 +1,7 @@
 """The panel beside the maps: the card, and behind tabs its reasons and all the numbers."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -7,7 +9,6 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLabel,
-    QLineEdit,
     QScrollArea,
     QTabWidget,
     QVBoxLayout,
@@ -17,12 +18,15 @@ from PySide6.QtWidgets import (
 from medviewer.analyses.cornea.card import LEADING_SIGNS, Card, cornea_card
 from medviewer.analyses.cornea.display import SIGN_COLOURS
 from medviewer.analyses.cornea.indices import INDICES
+from medviewer.analyses.cornea.progression import Progression, progression_text
 from medviewer.analyses.cornea.rule import Category
 from medviewer.analyses.cornea.screening import CorneaResult
 from medviewer.base.text import DISCLAIMER, tr
+from medviewer.formats.pentacam.notes import DIAMETER_RANGE_MM
+from medviewer.gui.cornea.entries import NumberEdit, PlanForm
 from medviewer.gui.cornea.tables import TextTable
 from medviewer.gui.look.theme import DANGER, MUTED, TEXT, WARNING
-from medviewer.gui.look.widgets import clear_layout, label
+from medviewer.gui.look.widgets import clear_layout, label, tooltip
 
 _COLOURS = {
     Category.NORMAL: TEXT,
@@ -45,7 +49,8 @@ class Findings(QWidget):
         self.answer, self.reasons = QVBoxLayout(), QVBoxLayout()
         self.advice, self.basis = label(), label(role="muted")
         self.advice.setStyleSheet("font-weight: 600")
-        self.diameter = QLineEdit()
+        self.progression, self.plan = label(), PlanForm()
+        self.diameter = NumberEdit(DIAMETER_RANGE_MM, "mm")
         self.diameter.setToolTip(tr("White to white. Type it if the export does not hold it."))
         self.model = QComboBox()
         self.model.setMinimumContentsLength(10)
@@ -63,7 +68,8 @@ class Findings(QWidget):
         self._device_note = label(role="muted")
         self.tabs = QTabWidget()
         self.tabs.addTab(
-            _scrolled(self.advice, self.answer, self.headline, self.basis), tr("Result")
+            _scrolled(self.advice, self.progression, self.answer, self.headline, self.basis),
+            tr("Result"),
         )
         self.tabs.addTab(_scrolled(self.reasons), tr("Reasons"))
         estimates = tr(
@@ -73,6 +79,7 @@ class Findings(QWidget):
         )
         self.tabs.addTab(_scrolled(self.indices, label(estimates, "muted")), tr("Indices"))
         self.tabs.addTab(_scrolled(self.device, self._device_note), tr("Device"))
+        self.tabs.addTab(_scrolled(self.plan), tr("Laser"))
         form = QFormLayout()
         form.addRow(tr("Diameter, mm"), self.diameter)
         form.addRow(tr("Confirmed as"), self.confirmed)
@@ -92,6 +99,7 @@ class Findings(QWidget):
     def show_result(self, result: CorneaResult | None, problem: str = "") -> None:
         clear_layout(self.answer)
         clear_layout(self.reasons)
+        self.show_progression([])
         self.advice.setVisible(bool(result and result.verdict.advice))
         for table in (self.headline, self.indices, self.device):
             table.setVisible(result is not None)
@@ -110,6 +118,13 @@ class Findings(QWidget):
         self.patient.setText("  ".join(filter(None, (exam.patient_name, exam.patient_id))))
         self._show_card(cornea_card(result))
         self._show_numbers(result)
+
+    def show_progression(self, found: Sequence[Progression]) -> None:
+        is_worse = any(each.beyond_noise for each in found)
+        self.progression.setText(progression_text(found))
+        self.progression.setStyleSheet(f"color: {WARNING if is_worse else TEXT}")
+        self.progression.setToolTip(tooltip("\n".join(each.figures() for each in found)))
+        self.progression.setVisible(bool(found))
 
     def _show_card(self, card: Card) -> None:
         self.details.setText(card.exam)

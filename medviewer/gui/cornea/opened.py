@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medviewer.analyses.cornea.confirmed import confirmed_labels
-from medviewer.analyses.cornea.exams import CorneaAnalyzer
+from medviewer.analyses.cornea.exams import Clinic, CorneaAnalyzer
+from medviewer.analyses.cornea.progression import Progression
 from medviewer.analyses.cornea.screening import CorneaResult
 from medviewer.analyses.cornea.task import TASK
+from medviewer.analyses.cornea.visit import eye_progressions, related
 from medviewer.analyses.loaded import loaded_analyzer
 from medviewer.base.errors import InputError, MedviewerError
 from medviewer.core.cornea import ExamFiles
@@ -42,3 +44,9 @@ def open_exam(files: ExamFiles, model: str) -> Opened:
     except InputError:
         notes = None  # the result's warnings name it
     return Opened(files, analyzer(files), notes, confirmed, tuple(problems))
+
+
+def read_progression(opened: Opened) -> list[Progression]:
+    """After the maps are shown, since it reads the eye's other visits."""
+    result = opened.result
+    return eye_progressions(result, related(opened.files, result.exam, Clinic.read()))

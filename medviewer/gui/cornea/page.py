@@ -14,23 +14,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from medviewer.analyses.cornea.confirmed import confirm_case, training_list_path
+from medviewer.analyses.cornea.confirmed import confirm_case
 from medviewer.analyses.cornea.display import legend
 from medviewer.analyses.cornea.exams import installed_networks
 from medviewer.analyses.cornea.screening import CorneaResult
 from medviewer.analyses.cornea.task import TASK
-from medviewer.base.storage import weights_folder
 from medviewer.base.text import tr
 from medviewer.core.cornea import ExamFiles
 from medviewer.core.types import Point
 from medviewer.formats.pentacam.files import exam_stem
-from medviewer.formats.pentacam.notes import (
-    DIAMETER_RANGE_MM,
-    Notes,
-    notes_path,
-    write_notes,
-)
-from medviewer.formats.pentacam.sheet import to_number
+from medviewer.formats.pentacam.notes import Notes, Plan, notes_path, write_notes
 from medviewer.gui.cornea.comparison import Comparison
 from medviewer.gui.cornea.displays import Display, Ectasia, FourMaps, OneMap
 from medviewer.gui.cornea.exam_list import ExamList
@@ -38,7 +31,7 @@ from medviewer.gui.cornea.findings import Findings
 from medviewer.gui.cornea.limits_dialog import LimitsDialog
 from medviewer.gui.cornea.link import Link
 from medviewer.gui.cornea.names import MODEL_SETTING, PAGE
-from medviewer.gui.cornea.opened import Opened, open_exam
+from medviewer.gui.cornea.opened import Opened, open_exam, read_progression
 from medviewer.gui.cornea.regions import RegionTable
 from medviewer.gui.cornea.toolbar import MapToolbar
 from medviewer.gui.look.theme import MUTED
@@ -52,8 +45,8 @@ from medviewer.models.bundle import Bundle
 if TYPE_CHECKING:
     from medviewer.gui.builder.train_dialog import TrainDialog
 
-_RECIPES = ("cornea-cnn-transformer", "cornea-resnet50", "cornea-vit")
-_EXAM, _PROBLEM = "cornea exam", "cornea problem"
+_EXAM, _PROBLEM, _FLOOR = "cornea exam", "cornea problem", "cornea.floor_um"
+_VISITS = "cornea visits"
 
 
 class CorneaPage(QWidget):
@@ -62,6 +55,7 @@ class CorneaPage(QWidget):
         self._shell, self._folder = shell, folder
         self._choices, self._reader = choices, reader
         self._opened: Opened | None = None
+        self._judged_mm: float | None = None
         self._earlier_notes: list[Notes] = []
         self.link = link = Link(self)
         self.exams = ExamList()
@@ -155,7 +149,9 @@ class CorneaPage(QWidget):
         findings.heat.toggled.connect(lambda shown: link.set(heat=shown))
         findings.model.activated.connect(self._choose_model)
         findings.confirmed.activated.connect(self._confirm)
-        findings.diameter.editingFinished.connect(self._type_diameter)
+        findings.diameter.textEdited.connect(self._type_diameter)
+        findings.diameter.editingFinished.connect(self._judge_by_diameter)
+        findings.plan.edited.connect(self._plan)
 
     def _choose_face(self) -> None:
         drop = tr("Drop a folder of Pentacam exports (ELE, CUR and PAC files) on this window.")
@@ -179,6 +175,9 @@ class CorneaPage(QWidget):
             )
 
     def _show(self, opened: Opened | None, problem: str = "") -> None:
+        before = self._opened
+        if opened and opened.notes and before and before.notes and before.files is opened.files:
+            opened = replace(opened, notes=before.notes)  # with what was typed meanwhile
         self._opened = opened
         result, findings = self.result, self.findings
         notes = (opened and opened.notes) or Notes()
@@ -189,8 +188,18 @@ class CorneaPage(QWidget):
         findings.confirmed.setCurrentIndex(
             max(findings.confirmed.findData(opened and opened.label), 0)
         )
-        diameter_mm = result and result.exam.diameter_mm
-        findings.diameter.setText(f"{diameter_mm:g}" if diameter_mm else "")
+        self._judged_mm, plan = notes.diameter_mm, notes.plan
+        findings.diameter.show_value(result.exam.diameter_mm if result else None)
+        if plan == Plan():
+            plan = Plan(floor_um=self._shell.settings.get(_FLOOR, float(plan.floor_um)))
+        findings.plan.show_plan(plan, result.scan if result else None)
+        if opened:
+            self._shell.workers.start(
+                lambda *_: read_progression(opened),
+                findings.show_progression,
+                lane=_VISITS,
+                key=_EXAM,
+            )
         self.report_button.setEnabled(result is not None)
         self._show_regions()
         self._shell.withdraw(_PROBLEM)
@@ -228,20 +237,24 @@ class CorneaPage(QWidget):
             self._save(replace(notes, regions_mm=self._earlier_notes.pop().regions_mm))
 
     def _type_diameter(self) -> None:
+        """Kept as it is typed. While it is wrong, the exam has the one that it was judged with."""
         box = self.findings.diameter
-        if not box.isModified() or not (notes := self._editable_notes()):
-            return
-        box.setModified(False)
-        text = box.text().lower().strip().removesuffix("mm")
-        diameter_mm = to_number(text)
-        if text and not (
-            diameter_mm and DIAMETER_RANGE_MM[0] <= diameter_mm <= DIAMETER_RANGE_MM[1]
-        ):
+        if notes := self._editable_notes():
+            self._save(replace(notes, diameter_mm=self._judged_mm if box.is_wrong else box.value))
+
+    def _judge_by_diameter(self) -> None:
+        box = self.findings.diameter
+        if box.is_wrong:
             message = tr("A corneal diameter lies between 8 and 15 mm")
             self._shell.notify(message, "warning", key=_PROBLEM)
-            return
-        self._save(replace(notes, diameter_mm=diameter_mm))
-        self._open(self.exams.current)
+        elif box.isModified() and self._editable_notes():
+            box.setModified(False)
+            self._open(self.exams.current)
+
+    def _plan(self, plan: Plan) -> None:
+        self._shell.settings.set(_FLOOR, float(plan.floor_um))
+        if notes := self._editable_notes():
+            self._save(replace(notes, plan=plan))
 
     def _editable_notes(self) -> Notes | None:
         if self._opened and self._opened.notes is None:
@@ -280,16 +293,9 @@ class CorneaPage(QWidget):
         return dialog
 
     def train(self) -> "TrainDialog":
-        from medviewer.gui.builder.train_dialog import TrainDialog
+        from medviewer.gui.cornea.training import open_training
 
-        source = training_list_path()
-        dialog = TrainDialog(self._shell, self._folder, self._choices, _RECIPES, source, PAGE)
-        # The shipped network is the one start that needs no download.
-        shipped = weights_folder() / "cornea-simulated"
-        dialog.start_from.select(str(shipped))
-        dialog.trained.connect(self._choices.choose_model)
-        dialog.open()
-        return dialog
+        return open_training(self._shell, self._folder, self._choices)
 
     def _report(self) -> None:
         from medviewer.gui.report.exam_report import open_exam_report

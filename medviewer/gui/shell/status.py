@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 
 from medviewer.base.text import tr
 from medviewer.core.calibration import Calibration
-from medviewer.formats.images.scale import MARKED, REUSED
+from medviewer.formats.images.scale import CONFIRMED, MARKED, REUSED
 from medviewer.gui.look import theme
 from medviewer.gui.look.widgets import ElidedLabel, tooltip
 from medviewer.gui.shell.folder import Folder
@@ -118,6 +118,7 @@ def _describe_scale(calibration: Calibration | None, pointer: tuple[float, float
     sources = {
         MARKED: tr("marked on this image"),
         REUSED: tr("marked on a like frame"),
+        CONFIRMED: tr("taken from another frame"),
         "SequenceOfUltrasoundRegions": tr("ultrasound region"),
     }
     size = " × ".join(dict.fromkeys(f"{step:.3g}" for step in spacing[::-1]))

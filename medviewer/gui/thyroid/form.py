@@ -1,39 +1,20 @@
 """The doctor's TI-RADS answers for one view of a nodule."""
 
-from enum import StrEnum
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QFormLayout,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from medviewer.analyses.thyroid.acr import POINTS
+from medviewer.analyses.thyroid.draft import place_text
 from medviewer.analyses.thyroid.entry import CATEGORIES, Entry, Focus
 from medviewer.base.text import tr
 from medviewer.core.size import Plane
+from medviewer.gui.analysis.choice import Choice
 from medviewer.gui.analysis.decimal_box import DecimalBox
+from medviewer.gui.look.theme import PROPOSED
 from medviewer.gui.look.widgets import label, tooltip
-
-
-class _Choice(QComboBox):
-    """The first item is "not answered here"."""
-
-    def __init__(self, texts: dict[StrEnum, str]) -> None:
-        super().__init__()
-        self.values = [None, *texts]
-        self.addItems(["", *texts.values()])
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(4)
-        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # Scrolling the panel must not change an answer.
+from medviewer.gui.thyroid.neck import NeckDiagram
 
 
 class TiradsForm(QWidget):
@@ -42,11 +23,12 @@ class TiradsForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.choices = {"plane": _Choice({plane: tr(plane) for plane in Plane})}
+        self.neck, self.place = NeckDiagram(), label()
+        self.choices = {"plane": Choice({plane: tr(plane) for plane in Plane})}
         for name in CATEGORIES:
             if name != "foci":
                 texts = {value: f"{tr(value)} ({n})" for value, n in POINTS[name].items()}
-                self.choices[name] = _Choice(texts)
+                self.choices[name] = Choice(texts)
         self.foci = {focus: QCheckBox(f"{tr(focus)} ({POINTS['foci'][focus]})") for focus in Focus}
         self.size_mm = DecimalBox(200, tr(" mm"), tr("as measured"))
         self.size_mm.setToolTip(tooltip(tr("Type the largest size if the picture has no scale.")))
@@ -54,55 +36,67 @@ class TiradsForm(QWidget):
         hint = tr("Next to the capsule, trachea or recurrent nerve: C-TIRADS samples sooner.")
         self.critical_site.setToolTip(tooltip(hint))
         self.proven_cancer = QCheckBox(tr("Cancer proven by biopsy"))
+        self._arrange()
 
-        form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
-        form.setVerticalSpacing(3)
-        for name, choice in self.choices.items():
-            form.addRow(tr(CATEGORIES[name]) if name in CATEGORIES else tr("Plane"), choice)
+        self.neck.chosen.connect(self.edited)
+        for choice in self.choices.values():
             choice.activated.connect(self.edited)
-        foci = QVBoxLayout()
-        foci.setContentsMargins(10, 0, 0, 0)
-        foci.setSpacing(0)
         for focus, box in self.foci.items():
-            foci.addWidget(box)
             box.clicked.connect(lambda _checked=False, focus=focus: self._tick(focus))
-        form.addRow(label(tr(CATEGORIES["foci"])))
-        form.addRow(foci)
-        form.addRow(tr("Largest size"), self.size_mm)
         self.size_mm.valueChanged.connect(self.edited)
         for box in (self.critical_site, self.proven_cancer):
-            form.addRow(box)
             box.clicked.connect(self.edited)
 
     def entry(self) -> Entry:
-        answers: dict[str, Any] = {
-            name: box.values[box.currentIndex()] for name, box in self.choices.items()
-        }
+        answers: dict[str, Any] = {name: box.value for name, box in self.choices.items()}
         return Entry(
             **answers,
             foci=tuple(focus for focus, box in self.foci.items() if box.isChecked()),
             size_mm=self.size_mm.value() or None,
             critical_site=self.critical_site.isChecked(),
             proven_cancer=self.proven_cancer.isChecked(),
+            side=self.neck.place[0],
+            level=self.neck.place[1],
         )
 
-    def show_entry(self, own: Entry, used: Entry) -> None:
+    def show_entry(self, own: Entry, used: Entry, offered: Entry) -> None:
         """`used` also holds what a linked view or the outline answers in this view's place."""
         for name, box in self.choices.items():
-            standing_in = name != "plane" and not getattr(own, name) and getattr(used, name)
-            box.setItemText(0, f"[{tr(standing_in)}]" if standing_in else "—")
-            hint = tr("In brackets: taken from the outline or from a linked view.")
-            box.setToolTip(tooltip(hint if standing_in else ""))
-            box.setCurrentIndex(box.values.index(getattr(own, name)))
+            standing_in = None if name == "plane" else getattr(used, name)
+            box.show_answer(getattr(own, name), standing_in, getattr(offered, name))
+        self.neck.show_place((own.side, own.level), (used.side, used.level), offered.side)
+        suggestion = offered.side and tr("{answer}?").format(answer=tr(offered.side))
+        self.place.setText(place_text(used) or suggestion or tr("Click its place"))
+        _mark(self.place, bool(suggestion))
         for focus, tick in self.foci.items():
             tick.setChecked(focus in own.foci)
-        if (own.size_mm or 0) != self.size_mm.value():
-            self.size_mm.blockSignals(True)
-            self.size_mm.setValue(own.size_mm or 0)
-            self.size_mm.blockSignals(False)
+            _mark(tick, focus in offered.foci)
+        self.size_mm.show_value(own.size_mm)
         self.critical_site.setChecked(own.critical_site)
         self.proven_cancer.setChecked(own.proven_cancer)
+
+    def _arrange(self) -> None:
+        beside = QVBoxLayout()
+        beside.addWidget(self.place, 1)
+        beside.addWidget(label(tr("Plane"), "muted"))
+        beside.addWidget(self.choices["plane"])
+        top = QHBoxLayout()
+        top.addWidget(self.neck)
+        top.addLayout(beside, 1)
+        form = QFormLayout(self)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.setVerticalSpacing(3)
+        form.addRow(top)
+        for name in filter(self.choices.__contains__, CATEGORIES):
+            form.addRow(tr(CATEGORIES[name]), self.choices[name])
+        foci = QVBoxLayout()
+        foci.setSpacing(0)
+        for box in self.foci.values():
+            foci.addWidget(box)
+        form.addRow(label(tr(CATEGORIES["foci"])), foci)
+        form.addRow(tr("Largest size"), self.size_mm)
+        form.addRow(self.critical_site)
+        form.addRow(self.proven_cancer)
 
     def _tick(self, ticked: Focus) -> None:
         """No foci and some foci exclude each other."""
@@ -110,3 +104,9 @@ class TiradsForm(QWidget):
             if (focus is Focus.NONE) != (ticked is Focus.NONE):
                 box.setChecked(False)
         self.edited.emit()
+
+
+def _mark(widget: QWidget, is_suggested: bool) -> None:
+    style = f"color: {PROPOSED}; font-style: italic" if is_suggested else ""
+    if style != widget.styleSheet():
+        widget.setStyleSheet(style)

@@ -10,6 +10,7 @@ from medviewer.analyses.thyroid.entry import Entry, read_entry, with_entry
 from medviewer.analyses.thyroid.nodule import GUIDELINE_OPTION, Guideline, Nodule, chosen_guideline
 from medviewer.base.text import tr
 from medviewer.core.roi import Roi
+from medviewer.gui.analysis.facts import FactList
 from medviewer.gui.analysis.lesions import shared_lesions
 from medviewer.gui.browsing.browser import Browser
 from medviewer.gui.look.widgets import button, label
@@ -19,7 +20,6 @@ from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 from medviewer.gui.thyroid.clip import ClipControls
-from medviewer.gui.thyroid.facts import FactList
 from medviewer.gui.thyroid.form import TiradsForm
 from medviewer.gui.thyroid.links import Links, accepted
 
@@ -118,7 +118,7 @@ class ThyroidPanel(QWidget):
         self.patient_button.setEnabled(self._viewport.image is not None)
         if roi is None:
             self.title.setText(tr("Draw or select a nodule"))
-            self.form.show_entry(Entry(), Entry())
+            self.form.show_entry(Entry(), Entry(), Entry())
             self.links.show_others([])
             for facts in (self.guidelines, self.measurements, self.suggestions):
                 facts.show_facts(())
@@ -127,7 +127,7 @@ class ThyroidPanel(QWidget):
         nodule = Nodule.of(self._nodules.on_screen()[roi.id])
         own, *others = nodule.views
         self.title.setText(roi.label)
-        self.form.show_entry(read_entry(roi), nodule.scored_entry)
+        self.form.show_entry(read_entry(roi), nodule.scored_entry, Entry())
         self.links.show_others(others)
         self.guidelines.show_facts(wording.guideline_facts(nodule))
         self.measurements.show_facts(wording.measurement_facts(nodule))

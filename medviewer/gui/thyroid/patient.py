@@ -9,6 +9,7 @@ from medviewer.base.errors import MedviewerError
 from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.core.finding import Fact, Result
+from medviewer.gui.analysis.facts import FactList
 from medviewer.gui.look.widgets import clear_layout, label
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
@@ -16,7 +17,6 @@ from medviewer.gui.shell.jobs.progress import ProgressRow
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
-from medviewer.gui.thyroid.facts import FactList
 from medviewer.gui.thyroid.patient_files import PatientFiles
 
 
