@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 
+from medviewer.analyses.clips.tracks import same_lesions
 from medviewer.analyses.combining import measure
 from medviewer.analyses.description import Description, Earlier
 from medviewer.analyses.detections import views_of
@@ -79,7 +80,8 @@ class Answer:
 
     @property
     def status(self) -> Status:
-        if self.judgement:
+        is_measured = not self.task.disease and self.lesion.findings
+        if self.judgement or is_measured:
             return Status.ASSESSED
         no_model = any(result.status is Status.NO_MODEL for result in self.results)
         return Status.NO_MODEL if no_model else Status.CANNOT_ASSESS
@@ -136,10 +138,12 @@ def answer_views(
         Answer(name, lesion, task, exam.date, selves(lesion))
         for name, lesion in zip(_names(ranked), ranked, strict=True)
     ]
-    proposed = sorted((v for v in views if not v.roi.is_lesion), key=_score, reverse=True)
+    tracks = same_lesions(view for view in views if not view.roi.is_lesion)
+    surest_first = partial(sorted, key=_score, reverse=True)
+    proposed = sorted(map(surest_first, tracks), key=lambda own: -_score(own[0]))
     unreviewed = [
-        Answer(_letters(at), Lesion((view,), FIRST_LESION), task, exam.date)
-        for at, view in enumerate(proposed)
+        Answer(_letters(at), Lesion(tuple(own), FIRST_LESION), task, exam.date)
+        for at, own in enumerate(proposed)
     ]
     cut = len(ranking.listed)
     return Answers(answers[:cut], answers[cut:], unreviewed, ranking.facts)

@@ -37,6 +37,17 @@ def has_doppler(rendered: Array, box: Box) -> bool:
     return bool(np.count_nonzero(flow) >= max(18 * stroke**2, 0.06 * coloured.size))
 
 
+def colour_patches(rendered: Array) -> Array:
+    """Where solid colour lies, on a coarse grid: flow, an elastogram or their colour bar."""
+    step = max(2, rendered.shape[1] // 400)
+    size = rendered.shape[1] // step, len(rendered) // step
+    small = cv2.resize(rendered, size, interpolation=cv2.INTER_NEAREST)
+    if small.ndim == 2 or not _not_grey_px(small):
+        return np.zeros(small.shape[:2], bool)
+    coloured = _coloured(small, _tint(small)).view(np.uint8)
+    return cv2.morphologyEx(coloured, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool)
+
+
 def _not_grey_px(pixels: Array) -> int:
     """A quick count that spares most frames the arithmetic below."""
     red, green, blue = cv2.split(np.ascontiguousarray(pixels))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from medviewer.analyses.options import OVERRULE
-from medviewer.analyses.task import ULTRASOUND, X_RAY, Expectation, Task
+from medviewer.analyses.task import ULTRASOUND, X_RAY, Task
 from medviewer.base.text import tr, tr_later
 from medviewer.core.finding import Fact
 from medviewer.core.image import Frame, Image
@@ -18,8 +18,10 @@ from medviewer.models import input_check
 from medviewer.models.bundle import Bundle
 from medviewer.models.input_check import InputModel, Likeness
 from medviewer.models.population import Population
+from medviewer.models.screen import Screen, graininess
 
 _SMALLEST_SIDE_PX = 64
+_LEAST_SPECKLE, _USUAL_MUCOSA, _GRAINIEST_MUCOSA = 0.04, 0.033, 0.08
 # Any other modality (OT, SC, ES or none) says how a picture was stored, not what it shows.
 _TELLING_MODALITIES = (*ULTRASOUND, *X_RAY, "CT", "MR", "NM", "PT", "MG", "XA", "OP", "SM")
 
@@ -98,8 +100,10 @@ class InputCheck:
     def _cause(self, image: Image, frame: Frame) -> tuple[str | None, bool]:
         """What speaks against the picture, and whether it is only a near miss."""
         expectation, grey = self._expected, frame.grey()
-        if cause := _modality_cause(image, expectation) or _pixel_cause(grey):
+        if cause := _modality_cause(image, expectation.modalities) or pixel_cause(grey):
             return cause, False
+        if expectation.endoscopy:
+            return self._neither_cause(image, frame)
         seen = self._model.compare(grey) if self._model else None
         if seen and (cause := _model_cause(seen, expectation.kind)):
             stated = (image.modality or "").upper() in expectation.modalities
@@ -107,6 +111,36 @@ class InputCheck:
         if expectation.doubt and (cause := expectation.doubt(grey)):
             return cause, True
         return expectation.misfit(frame.rendered) if expectation.misfit else None, False
+
+    def _neither_cause(self, image: Image, frame: Frame) -> tuple[str | None, bool]:
+        """For ultrasound of any organ, or an endoscope's view.
+
+        The model takes a radial scan for a photograph, so speckle on a dark screen outweighs it.
+        """
+        modality, screen = (image.modality or "").upper(), Screen.of(frame)
+        other = tr(_RESEMBLES[input_check.OTHER])
+        if screen.white_light:
+            # An endoscope's field leaves dark corners, and mucosa is smoother than fur or wood.
+            grey = frame.grey()
+            most = _GRAINIEST_MUCOSA if _has_dark_corner(grey) else _USUAL_MUCOSA
+            return (None if modality == "ES" or graininess(grey) <= most else other), True
+        if modality in ULTRASOUND or self._model is None:
+            return None, False
+        seen, grey = self._model.compare(screen.picture), screen.picture
+        if seen.passes(input_check.CHEST):
+            return tr(_RESEMBLES[input_check.CHEST]), False
+        if seen.nearest in (input_check.THYROID, input_check.ULTRASOUND):
+            return None, False
+        sample = _thinned(grey)
+        is_dark = np.mean(sample < 20) > 0.15 and np.percentile(sample, 60) < 100
+        if is_dark and graininess(grey) >= _LEAST_SPECKLE:
+            return None, False
+        return tr(_RESEMBLES[seen.nearest]), True
+
+
+def _has_dark_corner(grey: Array) -> bool:
+    small = cv2.resize(_thinned(grey), (20, 20), interpolation=cv2.INTER_AREA)
+    return bool(small[::19, ::19].min() < 20)
 
 
 def _is_overruled(request: Request) -> bool:
@@ -125,14 +159,18 @@ def _model_cause(likeness: Likeness, kind: str) -> str | None:
     return tr(_RESEMBLES[likeness.nearest])
 
 
-def _modality_cause(image: Image, expectation: Expectation) -> str | None:
+def ultrasound_modality_cause(image: Image) -> str | None:
+    return _modality_cause(image, ULTRASOUND)
+
+
+def _modality_cause(image: Image, modalities: tuple[str, ...]) -> str | None:
     modality = (image.modality or "").upper()
-    if modality in _TELLING_MODALITIES and modality not in expectation.modalities:
+    if modality in _TELLING_MODALITIES and modality not in modalities:
         return tr("its DICOM modality is {modality}").format(modality=modality)
     return None
 
 
-def _pixel_cause(grey: Array) -> str | None:
+def pixel_cause(grey: Array) -> str | None:
     if min(grey.shape) < _SMALLEST_SIDE_PX:
         return tr("it is under {side} pixels wide or high").format(side=_SMALLEST_SIDE_PX)
     sample = _thinned(grey)

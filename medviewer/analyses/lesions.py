@@ -1,12 +1,16 @@
 """From a request to outlined, measured lesions: the step that the ultrasound analyses share."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from medviewer.analyses.clips.tracks import FAINT_SHARE, is_clip, seen_again
 from medviewer.analyses.detections import as_stored, ellipse_in, judged_box, shape_of
 from medviewer.base.progress import Cancel, never_cancel, stop_if
+from medviewer.base.storage import weights_folder
 from medviewer.base.text import tr
 from medviewer.core.finding import Fact, Finding
 from medviewer.core.geometry import (
@@ -15,58 +19,133 @@ from medviewer.core.geometry import (
     roi_box,
     roi_mask,
 )
+from medviewer.core.image import Frame, Image
 from medviewer.core.request import Request
 from medviewer.core.roi import Roi, Shape
 from medviewer.core.size import size_text
 from medviewer.core.types import Array, Box, Point
-from medviewer.models.bundle import Bundle
-from medviewer.models.detector import Detector
+from medviewer.models.bundle import WHITE_LIGHT, Bundle
+from medviewer.models.detector import Detection, Detector
 from medviewer.models.outliner import Outliner
+from medviewer.models.screen import Screen, is_white_light
 
 # Below this a shape is a slip of the mouse, with no texture to judge.
 _SMALLEST_SIDE_PX = 3
+_SIGHTS_KEPT = 6
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What a detector saw on one frame."""
+
+    detections: Sequence[Detection] = ()
+    """The best first, and in the frame's coordinates. Faint ones can only continue a track."""
+    threshold: float = 1.0
 
 
 class LesionFinder:
-    """Takes the drawn ROIs, or detects where there are none. Either model may be absent."""
+    """Takes the drawn ROIs, or detects where there are none. Any model may be absent."""
 
-    def __init__(self, parts: Mapping[str, Bundle]) -> None:
+    def __init__(self, parts: Mapping[str, Bundle], *, whole_screen: bool = False) -> None:
+        """With `whole_screen`, a split screen or an inset is searched like any other frame."""
+        self._parts, self._whole_screen = parts, whole_screen
         self.detector = Detector(parts["detector"]) if "detector" in parts else None
         self.outliner = Outliner(parts["outliner"]) if "outliner" in parts else None
+        self._takes_white_light = bool(self.parts_for(white_light=True))
+        self._sights: WeakKeyDictionary[Image, dict[int, Sight]] = WeakKeyDictionary()
 
     def __call__(
-        self, request: Request, grey: Array, cancel: Cancel = never_cancel
+        self, request: Request, frame: Frame, cancel: Cancel = never_cancel
     ) -> tuple[list[Finding], list[str]]:
-        """The findings, with no probability yet, and a warning for each ROI left out."""
+        """The findings, with no probability yet, and a warning for each one left out."""
         findings, warnings = [], []
+        white_light = self._takes_white_light and is_white_light(frame.rendered)
         for roi in request.rois:
             stop_if(cancel)
-            if _shortest_side_within(roi_box(roi), grey) >= _SMALLEST_SIDE_PX:
-                findings.append(_measured(self._drawn(roi, grey), roi, request))
+            if _shortest_side_within(roi_box(roi), frame.rendered) >= _SMALLEST_SIDE_PX:
+                findings.append(_measured(self._drawn(roi, frame, white_light), roi, request))
             else:
                 message = tr("The ROI {label} is too small or lies outside the image.")
                 warnings.append(message.format(label=roi.label))
-        if self.detector and not request.rois:
-            for detection in self.detector.detect(grey):
-                stop_if(cancel)
-                found = Finding(
-                    detection.box,
-                    as_stored(self.outline_box(detection.box, grey)),
-                    score=float(detection.score),
-                )
-                findings.append(_measured(found, shape_of(found), request))
+        if request.rois:
+            return findings, warnings
+        image = request.image
+        sight = self._sight(image, request.frame, frame)
+        for detection in (each for each in sight.detections if each.score >= sight.threshold):
+            stop_if(cancel)
+            if is_clip(image) and not seen_again(
+                image, request.frame, detection.box, lambda at: self._sight(image, at).detections
+            ):
+                warnings = [tr("What was seen on this frame alone of the clip is left out.")]
+                continue
+            found = self.outlined(detection, frame, white_light)
+            findings.append(_measured(found, shape_of(found), request))
         return findings, warnings
 
-    def outline_box(self, box: Box, grey: Array) -> tuple[Point, ...]:
-        """The outliner's contour, or else the ellipse inside the box."""
-        traced = self.outliner.outline(grey, box) if self.outliner else ()
-        return traced or ellipse_in(box)
+    def parts_for(self, white_light: bool) -> dict[str, Bundle]:
+        """By kind. Neither sort of picture is ever shown to the other's models."""
+        names = {kind: WHITE_LIGHT * white_light + kind for kind in ("detector", "outliner")}
+        return {kind: self._parts[name] for kind, name in names.items() if name in self._parts}
 
-    def _drawn(self, roi: Roi, grey: Array) -> Finding:
-        box = judged_box(roi)
-        traced = self.outline_box(box, grey) if roi.shape is Shape.RECTANGLE else outline(roi)
+    def look(self, screen: Screen, least_score: float | None = None) -> Sight:
+        detector = self._white_light_detector if screen.white_light else self.detector
+        if detector is None:
+            return Sight()
+        threshold = detector.bundle.threshold or 0.0
+        found = detector.detect(screen.picture, least_score or FAINT_SHARE * threshold)
+        return Sight([replace(each, box=screen.in_frame(each.box)) for each in found], threshold)
+
+    def outliner_for(self, white_light: bool) -> Outliner | None:
+        return self._white_light_outliner if white_light else self.outliner
+
+    def outlined(self, detection: Detection, frame: Frame, white_light: bool = False) -> Finding:
+        border = as_stored(self._outline(detection.box, frame, white_light))
+        return Finding(detection.box, border, score=float(detection.score))
+
+    def outline_box(self, box: Box, picture: Array) -> tuple[Point, ...]:
+        """The outliner's contour, or else the ellipse inside the box. RGB is white light."""
+        outliner = self.outliner_for(white_light=picture.ndim == 3)
+        return (outliner.outline(picture, box) if outliner else ()) or ellipse_in(box)
+
+    # Most users never open such a frame, so these load when one comes.
+    @cached_property
+    def _white_light_detector(self) -> Detector | None:
+        bundle = self.parts_for(white_light=True).get("detector")
+        return Detector(bundle) if bundle else None
+
+    @cached_property
+    def _white_light_outliner(self) -> Outliner | None:
+        bundle = self.parts_for(white_light=True).get("outliner")
+        return Outliner(bundle) if bundle else None
+
+    def _outline(self, box: Box, frame: Frame, white_light: bool) -> tuple[Point, ...]:
+        return self.outline_box(box, frame.rendered if white_light else frame.grey())
+
+    def _sight(self, image: Image, index: int, frame: Frame | None = None) -> Sight:
+        """A clip's latest are kept, since each frame is also its neighbours' witness."""
+        kept = self._sights.get(image, {})
+        if (sight := kept.get(index)) is None:
+            frame = frame or image.read_frame(index)
+            sight = self.look(
+                Screen(False, frame.grey()) if self._whole_screen else Screen.of(frame)
+            )
+            if is_clip(image):
+                self._sights[image] = dict([*kept.items(), (index, sight)][-_SIGHTS_KEPT:])
+        return sight
+
+    def _drawn(self, roi: Roi, frame: Frame, white_light: bool) -> Finding:
+        box, is_box = judged_box(roi), roi.shape is Shape.RECTANGLE
+        traced = self._outline(box, frame, white_light) if is_box else outline(roi)
         score = None if roi.is_lesion else roi.score
         return Finding(box, traced, score, roi_id=roi.id, roi_revision=roi.revision)
+
+
+def terms_of(bundles: Iterable[Bundle]) -> list[str]:
+    """What must be said wherever these models' findings are shown."""
+    shipped = weights_folder()
+    if not any(bundle.white_light and bundle.folder.parent == shipped for bundle in bundles):
+        return []
+    return [tr("The polyp models learnt from Kvasir-SEG, whose terms bar commercial use.")]
 
 
 def _measured(finding: Finding, roi: Roi, request: Request) -> Finding:
@@ -83,7 +162,7 @@ def lesion_mask(finding: Finding, request: Request) -> Array:
     return polygon_mask(finding.outline, rows, columns)
 
 
-def _shortest_side_within(box: Box, grey: Array) -> float:
-    rows, columns = grey.shape
+def _shortest_side_within(box: Box, picture: Array) -> float:
+    rows, columns = picture.shape[:2]
     x0, y0, x1, y1 = np.clip(box, 0, (columns, rows, columns, rows))
     return float(min(x1 - x0, y1 - y0))

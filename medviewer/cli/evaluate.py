@@ -17,7 +17,9 @@ _HEADLINES = (
     "sensitivity",
     "specificity",
     "ap50",
+    "first_box_hits",
     "false_boxes_per_frame",
+    "false_boxes_per_normal_frame",
     "dice",
 )
 
@@ -110,6 +112,6 @@ def print_metrics(metrics: Mapping[str, Any]) -> int:
         if metrics.get(name) is not None:
             interval = metrics.get(f"{name}_ci")
             spread = "  (95% CI {:.3f} to {:.3f})".format(*interval) if interval else ""
-            print_result(f"{name:<23}{metrics[name]:.3f}{spread}")
+            print_result(f"{name:<22} {metrics[name]:.3f}{spread}")
     print_message(tr(DISCLAIMER))
     return 1 if metrics.get("failed") else 0

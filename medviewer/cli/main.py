@@ -20,6 +20,7 @@ COMMANDS = {
     "inspect": tr_later("print the size, scale and patient of images"),
     "render": tr_later("save a frame as the viewer first shows it"),
     "analyze": tr_later("run an analysis on images or Pentacam exams"),
+    "frames": tr_later("save the best different frames of clips"),
     "features": tr_later("write the radiomics features of each ROI to a table"),
     "convert": tr_later("convert annotations to another format"),
     "train": tr_later("train a model from a manifest"),
@@ -30,7 +31,7 @@ COMMANDS = {
     "deidentify": tr_later("write a de-identified copy for sharing"),
     "doctor": tr_later("check codecs, models, fonts and write access"),
 }
-_OPEN_ARCHIVES = ("inspect", "analyze", "features", "convert", "report", "deidentify")
+_OPEN_ARCHIVES = ("inspect", "analyze", "frames", "features", "convert", "report", "deidentify")
 _INTERRUPTED = 130
 
 

@@ -1,12 +1,14 @@
 """Only a task's own folders and the registries know its name."""
 
 import ast
+import re
 from pathlib import Path
 
 import medviewer
 from medviewer.analyses.registry import TASKS
 
 PACKAGE = Path(medviewer.__file__).parent
+ASKS_FOR_LESION = re.compile(r'(task(\.name)? (==|!=|in) \(?|TASKS\[|_task\(|_analyzer\()"lesion"')
 # The same word for something else, or a list that is keyed by it.
 OTHER_USES = {
     "models/input_check.py": "the classes of picture that the input check tells apart",
@@ -44,7 +46,11 @@ def test_no_other_file_asks_for_a_task_by_name():
     found = {}
     for path in PACKAGE.rglob("*.py"):
         name = path.relative_to(PACKAGE).as_posix()
-        named, compared, imported = uses(path.read_text(encoding="utf-8"))
+        source = path.read_text(encoding="utf-8")
+        named, compared, imported = uses(source)
+        # "lesion" is also a label, a key and a level of the library, so only a test of it counts.
+        if not ASKS_FOR_LESION.search(source):
+            named, compared = named - {"lesion"}, compared - {"lesion"}
         asked = (compared if name in OTHER_USES else named) | (
             imported if name.startswith(shared) else set()
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+import PIL.Image
 import pytest
 
 from medviewer.base.written import written_path
@@ -38,6 +39,7 @@ class Output:
 
 OUTPUTS = [
     Output("demo --out", "demo", "out", ()),
+    Output("frames --out", "frames clip.gif --count 2", "out", ("clip.gif",)),
     Output("render --out", f"render {SCAN}", "out/a.png"),
     *(
         Output(f"{command} --out", f"{words} --jobs 1", f"out/table.{suffix}")
@@ -105,6 +107,8 @@ def desk(tmp_path, monkeypatch):
         rows.append(f"{number}.png,{'GIST' if number % 2 else 'leiomyoma'},p{number}")
     Path(MANIFEST).write_text("\n".join(rows))
     shutil.copytree(MODEL, "model")
+    pages = [PIL.Image.fromarray(speckle(seed, 1)).resize((128, 128)) for seed in range(3)]
+    pages[0].save("clip.gif", save_all=True, append_images=pages[1:], duration=70)
     return tmp_path
 
 

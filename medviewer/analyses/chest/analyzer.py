@@ -1,16 +1,17 @@
-"""Judge a whole film, and say for whom the answer holds."""
+"""Judge a whole film, box its opacities, and say for whom the answer holds."""
 
 from collections.abc import Sequence
 from functools import partial
 
+from medviewer.analyses.chest.opacities import Opacities
 from medviewer.analyses.input import InputCheck
 from medviewer.analyses.operating_point import OperatingPoint
-from medviewer.analyses.parts import model_versions, standing_warnings
+from medviewer.analyses.parts import KINDS_WITHOUT_DIAGNOSIS, model_versions, standing_warnings
 from medviewer.analyses.performance import chance_refusal
 from medviewer.analyses.task import Task
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress, stop_if
 from medviewer.base.text import tr
-from medviewer.core.finding import Result, Status
+from medviewer.core.finding import Fact, Result, Status
 from medviewer.core.request import Request
 from medviewer.models.bundle import Bundle
 from medviewer.models.classifier import Classifier
@@ -22,8 +23,10 @@ class ChestAnalyzer:
         parts = task.choose(chosen)
         # One model judges a film: the chosen one, else the network, else a texture model.
         candidates = (*chosen, *parts.values())
-        self._bundle = next((each for each in candidates if each.kind != "input-check"), None)
-        self._used = [each for each in (self._bundle, parts.get("input-check")) if each]
+        self._bundle = next((c for c in candidates if c.kind not in KINDS_WITHOUT_DIAGNOSIS), None)
+        used = self._bundle, parts.get("detector"), parts.get("input-check")
+        self._used = [each for each in used if each]
+        self._opacities = Opacities(parts.get("detector"), task.mark_label)
         self._check = InputCheck(task, parts, self._bundle)
         if self._bundle and self._bundle.kind == "classifier":
             self._network = Classifier(self._bundle)
@@ -70,11 +73,14 @@ class ChestAnalyzer:
                 return answer(Status.CANNOT_ASSESS, warnings=(reason, *warnings), details=details)
             probability = verdict.probability
             warnings += verdict.warnings
+        stop_if(cancel)
+        findings, meaning = self._opacities(request, frame, probability, point.model_threshold)
         return answer(
             Status.ASSESSED,
+            findings=tuple(findings),
             probability=point.adjusted(probability),
             heat_map=heat_map,
             warnings=tuple(warnings),
-            facts=(*point.facts(), *review.facts()),
-            details={**details, "model_probability": probability},
+            facts=(Fact(tr("Opacities"), meaning), *point.facts(), *review.facts()),
+            details={**details, "model_probability": probability, "opacities": meaning},
         )

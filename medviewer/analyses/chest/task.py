@@ -10,7 +10,7 @@ TASK = Task(
     title=tr_later("Chest X-ray"),
     disease=tr_later("pneumonia"),
     pipeline=later("medviewer.analyses.chest.analyzer:ChestAnalyzer"),
-    parts=("classifier", "radiomics", "input-check"),
+    parts=("classifier", "radiomics", "detector", "input-check"),
     expects=Expectation(
         tr_later("a frontal chest X-ray"),
         tr_later("Frontal chest X-rays of {patients}"),
@@ -21,4 +21,5 @@ TASK = Task(
         misfit=later("medviewer.analyses.input:colour_cause"),
     ),
     columns=IMAGE_COLUMNS,
+    mark_label="opacity",
 )

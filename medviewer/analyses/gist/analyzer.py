@@ -33,7 +33,12 @@ class GistAnalyzer:
     def __init__(self, task: Task, chosen: Sequence[Bundle]) -> None:
         self._name = task.name
         self._parts = task.choose(chosen)
+        self._borrowed = None if "detector" in self._parts else task.detector(chosen)
+        self._parts |= {"detector": self._borrowed} if self._borrowed else {}
         self._finder = LesionFinder(self._parts)
+        # A detector for any organ also boxes vessels and normal wall, whose texture means nothing.
+        detector = self._parts.get("detector")
+        self._only_proposes = bool(detector and detector.task == task.borrows_detector)
         self._model = self._parts.get("radiomics")
         self._check = InputCheck(task, self._parts, self._model)
         self._other_disease = None
@@ -72,7 +77,7 @@ class GistAnalyzer:
         refusal = review.refusal
         if refusal and not request.rois:
             return answer(Status.CANNOT_ASSESS, warnings=(refusal, *warnings))
-        findings, left_out = self._finder(request, frame.grey(), cancel)
+        findings, left_out = self._finder(request, frame, cancel)
         warnings += left_out
         if not findings:
             status, reason = self._why_empty(request)
@@ -121,6 +126,8 @@ class GistAnalyzer:
         form = next((answers(roi) for roi in request.rois if roi.id == finding.roi_id), {})
         clinical = clinical_inputs(self._judge.model.covariates, request, finding, form, as_trained)
         finding = replace(finding, details={**finding.details, **clinical.details})
+        if self._only_proposes and finding.score is not None:
+            return finding, [tr("This is only a proposal. Accept or correct it to get an opinion.")]
         if has_doppler(frame.rendered, finding.box):
             return finding, [
                 tr("Doppler colour lies in the ROI. Use a B-mode frame without colour.")
@@ -161,7 +168,8 @@ class GistAnalyzer:
         if request.rois:
             return Status.CANNOT_ASSESS, tr("No ROI on this frame can be measured.")
         if self._finder.detector:
-            return Status.NO_FINDING, tr(
+            status = Status.NO_MODEL if self._borrowed and not self._model else Status.NO_FINDING
+            return status, tr(
                 "No lesion was found. That does not rule one out: draw an ROI if you see one."
             )
         reason = tr(

@@ -26,6 +26,7 @@ TASK = Task(
         ULTRASOUND,
         usual=Population(body_parts=("ABDOMEN",)),
     ),
+    borrows_detector="lesion",
     implied_by="GIST",
     lesion_label="lesion",
     solitary=True,

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from medviewer.analyses.clips.tracks import Track, follow_lesion
 from medviewer.analyses.detections import views_of
 from medviewer.analyses.doppler import has_doppler
 from medviewer.analyses.input import InputCheck
 from medviewer.analyses.lesions import LesionFinder
 from medviewer.analyses.parts import model_versions, standing_warnings
 from medviewer.analyses.task import Task
-from medviewer.analyses.thyroid.clip import Track, follow_nodule
 from medviewer.analyses.thyroid.nodule import Nodule
 from medviewer.analyses.thyroid.opinions import Judges
 from medviewer.analyses.thyroid.wording import guideline_json
@@ -31,7 +31,7 @@ class ThyroidAnalyzer:
     def __init__(self, task: Task, chosen: Sequence[Bundle]) -> None:
         self._name = task.name
         self._parts = task.choose(chosen)
-        self._finder = LesionFinder(self._parts)
+        self._finder = LesionFinder(self._parts, whole_screen=True)
         self._judges = Judges(self._parts)
         self._check = InputCheck(task, self._parts, self._judges.leader)
 
@@ -62,7 +62,7 @@ class ThyroidAnalyzer:
 
         stop_if(cancel)
         progress(1, 3, tr("Finding nodules"))
-        findings, left_out = self._finder(request, frame.grey(), cancel)
+        findings, left_out = self._finder(request, frame, cancel)
         warnings += left_out
         if reason := _doppler_refusal(frame, findings):
             return answer(Status.CANNOT_ASSESS, warnings=(reason, *warnings))
@@ -96,12 +96,11 @@ class ThyroidAnalyzer:
     ) -> Track:
         if self._finder.detector is None:
             raise MedviewerError(tr("Following a nodule needs a detector, and none is installed."))
-        track = follow_nodule(image, frame, box, self._finder.detector, progress, cancel)
+        track = follow_lesion(image, frame, box, self._finder.detector, progress, cancel)
         if track.best_frame is None:
             return track
-        grey, best = image.read_frame(track.best_frame).grey(), track.sightings[track.best_frame]
-        found = Finding(best.box, self._finder.outline_box(best.box, grey), float(best.score))
-        return replace(track, best=found)
+        best = track.sightings[track.best_frame], image.read_frame(track.best_frame)
+        return replace(track, best=self._finder.outlined(*best))
 
     def _why_empty(self, request: Request) -> tuple[Status, str]:
         if request.rois:

@@ -23,7 +23,6 @@ from medviewer.gui.shell.notices import Replies
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
-from medviewer.models.catalog import choose_part
 
 
 def ask_and_prelabel(
@@ -35,10 +34,10 @@ def ask_and_prelabel(
     reader: Reader,
 ) -> None:
     task = TASKS[choices.task]
-    detector = choose_part(task.name, "detector", choices.models)
+    detector = task.detector(choices.models)
     if viewport.findChild(Prelabelling):
         shell.notify(tr("Pre-labelling is already running."))
-    elif not task.lesion_label:
+    elif not task.shape_label:
         shell.notify(tr("This analysis judges the whole image and proposes no shapes."), "info")
     elif detector is None:
         train = tr("Train a model…"), lambda: choices.train_requested.emit(task.name)
@@ -109,7 +108,7 @@ class Prelabelling(QObject):
             places,
             choices.task,
             choices.models,
-            label=proposal_label(shell, viewport, TASKS[choices.task].lesion_label),
+            label=proposal_label(shell, viewport, TASKS[choices.task].shape_label),
             every_frame=every_frame,
         )
         self.row = ProgressRow(shell.workers)

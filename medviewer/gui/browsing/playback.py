@@ -5,7 +5,7 @@ from collections.abc import Set
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QSlider, QStyle, QToolButton, QWidget
 
 from medviewer.base.text import tr
@@ -49,14 +49,11 @@ class PlaybackBar(QWidget):
         self.slider.valueChanged.connect(self._seek)
         self.counter = ElidedLabel(width_px=150)
         self.counter.alignment = Qt.AlignmentFlag.AlignRight
-        row = QHBoxLayout(self)
+        self._row = row = QHBoxLayout(self)
         row.setContentsMargins(6, 2, 10, 2)
         row.setSpacing(2)
         for action in self._actions:
-            button = QToolButton()
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            button.setDefaultAction(action)
-            row.addWidget(button)
+            self.add_button(action)
         row.addWidget(self.slider, 1)
         row.addWidget(self.counter)
         viewport.image_changed.connect(self._on_image)
@@ -78,6 +75,14 @@ class PlaybackBar(QWidget):
     @property
     def playing(self) -> bool:
         return self._clock.isActive()
+
+    def add_button(self, action: QAction) -> QToolButton:
+        """At the right end."""
+        button = QToolButton()
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        button.setDefaultAction(action)
+        self._row.addWidget(button)
+        return button
 
     def pause(self) -> None:
         if self.playing:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from medviewer.analyses.clips.tracks import Track
 from medviewer.analyses.detections import shape_of
 from medviewer.analyses.loaded import loaded_analyzer
-from medviewer.analyses.thyroid.clip import Track
 from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import tr
 from medviewer.core.geometry import box_iou, corners, roi_box

@@ -1,7 +1,7 @@
 """A task's whole pipeline against labelled images, as `analyze` would run it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from medviewer.analyses.lesions import LesionFinder
 from medviewer.analyses.loaded import Pipeline
 from medviewer.analyses.options import CLINICAL, MEASURING
 from medviewer.analyses.registry import TASKS
@@ -18,12 +19,17 @@ from medviewer.batch.parallel import parallel_map
 from medviewer.core.calibration import Calibration
 from medviewer.core.case import Case
 from medviewer.core.finding import Result, Status
+from medviewer.core.image import Frame
 from medviewer.core.roi import Annotation
+from medviewer.learning.evaluation import box_scores
 from medviewer.learning.evaluation.networks import evaluate_detector
 from medviewer.learning.evaluation.run import Evaluation, Scores, missing_scale
 from medviewer.learning.metrics import binary_metrics
+from medviewer.learning.scans import read_scans
 from medviewer.library.source import Source
+from medviewer.library.vocabulary import is_diagnosis, means
 from medviewer.models.bundle import Bundle
+from medviewer.models.screen import Screen
 
 Row = dict[str, Any]
 
@@ -35,6 +41,8 @@ def evaluate_task(name: str, chosen: Sequence[Bundle], evaluation: Evaluation) -
     """
     task = TASKS[name]
     parts = task.choose(chosen)
+    if not task.disease:
+        return _evaluate_finding(parts, evaluation)
     drawn = [case for case in evaluation.cases if case.rois] if task.lesion_label else []
     detects = bool(drawn) and "detector" in parts
     metrics: dict[str, Any] = {"models": {kind: part.name for kind, part in parts.items()}}
@@ -67,6 +75,45 @@ def evaluate_task(name: str, chosen: Sequence[Bundle], evaluation: Evaluation) -
         message = tr("{count} of {total} cases could not be assessed, and count as negative.")
         metrics.setdefault("warnings", []).append(message.format(count=refused, total=len(rows)))
     return metrics, rows
+
+
+def _evaluate_finding(parts: Mapping[str, Bundle], evaluation: Evaluation) -> Scores:
+    """For a task that only finds: its boxes and outlines, by the models for such pictures."""
+    finder, random = LesionFinder(parts), np.random.default_rng(0)
+    matched, outlines, used = [], [], {}
+    watch = evaluation.failures, evaluation.progress, evaluation.cancel
+    for scan in read_scans(_with_known_lesions(evaluation), *watch, colour=True):
+        screen = Screen.of(Frame.from_8bit(scan.picture))
+        own = finder.parts_for(screen.white_light)
+        used |= {bundle.part: bundle for bundle in own.values()}
+        sight = finder.look(screen, box_scores.LOWEST_SCORE)
+        matched.append((box_scores.match(scan, sight.detections), sight.threshold))
+        if outliner := finder.outliner_for(screen.white_light):
+            shown = scan if screen.white_light else replace(scan, rgb=None)
+            outlines += box_scores.outline_rows(shown, outliner.outline, random)
+    if not (matched and used):
+        raise MedviewerError(tr("No case has a box or an outline to compare with"))
+    if len({bundle.white_light for bundle in used.values()}) > 1:
+        raise UsageError(
+            tr("Evaluate ultrasound and white-light frames apart: their models differ")
+        )
+    frames = [frame for frame, _ in matched]
+    metrics = box_scores.outline_metrics(outlines) if outlines else {}
+    metrics |= box_scores.detection_metrics(frames, matched[0][1])
+    metrics["models"] = {part: bundle.name for part, bundle in used.items()}
+    return metrics, [row for frame in frames for row in frame.rows]
+
+
+def _with_known_lesions(evaluation: Evaluation) -> list[Case]:
+    """A frame without a shape is normal, unless its label says that nobody drew its lesion."""
+    unlabelled = set(evaluation.unlabelled)
+    cases = [case for case in evaluation.cases if case.label or case.file in unlabelled]
+    drawn = {case.label for case in cases if case.rois}
+
+    def is_normal(label: str) -> bool:
+        return means(label, "normal") or not (label in drawn or is_diagnosis(label))
+
+    return [case for case in cases if case.rois or is_normal(case.label)]
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medviewer.analyses.answers import answer_exam
+from medviewer.analyses.clips.tracks import follow_lesion
 from medviewer.analyses.detections import views_of
 from medviewer.analyses.operating_point import OperatingPoint
 from medviewer.analyses.thyroid import wording
-from medviewer.analyses.thyroid.clip import follow_nodule
 from medviewer.analyses.thyroid.entry import (
     Composition,
     Echogenicity,
@@ -279,13 +279,13 @@ class ScriptedDetector:
 
 def test_a_track_bridges_gaps_ignores_other_nodules_and_distrusts_one_loose_box():
     sides = {2: 40, 3: 58, 4: 44, 5: 46, 8: 50, 9: 52, 10: 50, 11: 44, 17: 44}
-    track = follow_nodule(ScriptedDetector.clip, 4, (0, 0, 44, 44), ScriptedDetector(sides))
+    track = follow_lesion(ScriptedDetector.clip, 4, (0, 0, 44, 44), ScriptedDetector(sides))
     assert list(track.sightings) == [2, 3, 4, 5, 8, 9, 10, 11]
     assert track.best_frame == 9
 
 
 def test_following_can_find_nothing_and_can_be_cancelled():
     arguments = (ScriptedDetector.clip, 4, (0, 0, 44, 44), ScriptedDetector({}))
-    assert follow_nodule(*arguments).best_frame is None
+    assert follow_lesion(*arguments).best_frame is None
     with pytest.raises(CancelledError):
-        follow_nodule(*arguments, cancel=lambda: True)
+        follow_lesion(*arguments, cancel=lambda: True)
