@@ -99,3 +99,7 @@ class Image:
     look first. None where it showed the same picture as now, however it was reached."""
     frame_by_rate: Callable[[int], int | None] = field(default=lambda frame: None, repr=False)
     """The frame that a jump to this number showed then, if it can be told."""
+    directions: tuple[str, str] = ("", "")
+    """The patient's, towards the right and the bottom edge, in DICOM's letters LRAPHF."""
+    laterality: str = ""
+    """"L" or "R" where the file says which of a pair of organs it shows."""

@@ -67,6 +67,16 @@ def measure_path(points: Sequence[Point], calibration: Calibration | None) -> tu
     return float(np.hypot(*np.diff(scaled, axis=0).T).sum()), unit
 
 
+def measure_angle(
+    points: Sequence[Point], calibration: Calibration | None, pixel_aspect: float = 1.0
+) -> float:
+    """In degrees, at the middle one of three points, as it is in the patient."""
+    scaled, unit = scaled_points(points, calibration)
+    start, corner, end = scaled * (1.0, pixel_aspect if unit == "px" else 1.0)
+    first, second = complex(*(start - corner)), complex(*(end - corner))
+    return abs(float(np.angle(first * second.conjugate(), deg=True)))
+
+
 def _longest_span(starts: Array, ends: Array) -> Array:
     spans = (starts[:, None] - ends[None]).reshape(-1, 2)
     return spans[np.einsum("ij,ij->i", spans, spans).argmax()]

@@ -11,6 +11,8 @@ from medviewer.core.calibration import Calibration
 from medviewer.core.types import Point
 
 CALIPER_LABEL = "caliper"
+ANGLE_LABEL = "angle"
+MEASURE_LABELS = (CALIPER_LABEL, ANGLE_LABEL)
 
 
 class Shape(StrEnum):
@@ -95,6 +97,12 @@ class Roi:
     def is_line(self) -> bool:
         """Whether it is a straight line that a person stands behind, such as calipers."""
         return self.shape is Shape.LINE and self._is_trusted and len(self.points) == 2
+
+    @property
+    def is_angle(self) -> bool:
+        """The corner is its middle point. Where only listed labels will do, an attribute tells."""
+        named = self.label == ANGLE_LABEL or bool(self.attributes.get(ANGLE_LABEL))
+        return named and self.shape is Shape.LINESTRIP and len(self.points) == 3
 
     @property
     def _is_trusted(self) -> bool:

@@ -9,9 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from medviewer.base.text import short_probability, tr
+from medviewer.core.calibration import Calibration
 from medviewer.core.finding import HeatMap
 from medviewer.core.geometry import outline
+from medviewer.core.measure import measure_angle, measure_path
 from medviewer.core.roi import ReviewState, Roi, Shape
+from medviewer.core.size import length_text
 from medviewer.core.types import Array, Point
 
 INK = "#ffd600"
@@ -47,6 +50,13 @@ class Mark:
     joined: bool = True
     """False for loose points."""
     caption_below: bool = False
+
+
+def line_text(roi: Roi, calibration: Calibration | None, pixel_aspect: float = 1.0) -> str:
+    """An angle in degrees; of any other open line, its length."""
+    if roi.is_angle:
+        return f"{measure_angle(roi.points, calibration, pixel_aspect):.1f}°"
+    return length_text(*measure_path(roi.points, calibration))
 
 
 def shape_mark(

@@ -34,6 +34,7 @@ from medviewer.study.snapshots import NOTHING, combine, put_together, take_apart
 FOUND = tr_later("found on disk")
 EDITED = tr_later("edited")
 RESTORED = tr_later("restored")
+UNDONE = tr_later("undid a mark")
 RESOLVED = tr_later("resolved a conflict")
 COMBINED = tr_later("combined by a merge")
 

@@ -16,7 +16,8 @@ from medviewer.library.states import Standing, State, mark_frames
 from medviewer.library.store.folder import STUDY_FOLDER, plain_path, start_study
 from medviewer.library.store.following import Key
 from medviewer.study.index import Entry, Past, ReviewIndex
-from medviewer.study.ledger import open_ledger
+from medviewer.study.ledger import UNDONE, open_ledger
+from medviewer.study.undo import Marking
 
 SAMPLE = "second reading"
 
@@ -115,17 +116,41 @@ class Study(Library):
         if refused := self.mark_frames(name, {frame: seen}, wanted):
             raise MedviewerError(refused[frame])
 
-    def mark_frames(self, name: str, seen: Mapping[int, str], wanted: Standing) -> dict[int, str]:
-        """`mark` frames of one image as one revision, with the cause for each that is refused."""
+    def mark_frames(
+        self,
+        name: str,
+        seen: Mapping[int, str],
+        wanted: Standing,
+        done: list[Marking] | None = None,
+    ) -> dict[int, str]:
+        """`mark` frames of one image as one revision, with the cause for each that is refused.
+
+        What it did is added to `done`, for `take_back`.
+        """
         refused: dict[int, str] = {}
+        markings: list[Marking] = []
 
         def edit(annotation: Annotation) -> Annotation:
             marked, causes = mark_frames(annotation, seen, wanted)
             refused.update(causes)
+            markings.append(Marking(name, annotation, marked))
             return marked
 
         self.change(name, edit, wanted.by)
+        if done is not None:
+            done += [marking for marking in markings if marking.frames]
         return refused
+
+    def take_back(self, marking: Marking, author: str) -> int:
+        """Undo a marking as a new revision, and count the frames. Later work on a frame stays."""
+        frames: set[int] = set()
+
+        def edit(annotation: Annotation) -> Annotation:
+            frames.update(marking.untouched(annotation))
+            return marking.taken_back(annotation, frames)
+
+        self.change(marking.name, edit, author, UNDONE)
+        return len(frames)
 
     def _add(self, file: Path, name: str, image: Known) -> None:
         self.entries[name] = self._index.entry(file, name, image.image_id)
@@ -152,14 +177,16 @@ class Study(Library):
         )
 
 
-def mark_rows(study: Study, seen: Mapping[Row, str], wanted: Standing) -> dict[Row, str]:
+def mark_rows(
+    study: Study, seen: Mapping[Row, str], wanted: Standing, done: list[Marking] | None = None
+) -> dict[Row, str]:
     """One save an image, however many of its frames are marked. Gives the cause of each failure."""
     by_image, causes = defaultdict(list), dict[Row, str]()
     for row in seen:
         by_image[row.name].append(row)
     for name, rows in by_image.items():
         try:
-            refused = study.mark_frames(name, {row.frame: seen[row] for row in rows}, wanted)
+            refused = study.mark_frames(name, {row.frame: seen[row] for row in rows}, wanted, done)
             causes |= {row: refused[row.frame] for row in rows if row.frame in refused}
         except MedviewerError as error:
             causes |= dict.fromkeys(

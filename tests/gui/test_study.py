@@ -96,6 +96,13 @@ class Person(Hand):
         self.wait()
         return getattr(page, tab)
 
+    def scroll_through(self, sheet):
+        bar = sheet.tiles.verticalScrollBar()
+        for value in (*range(0, bar.maximum(), 150), bar.maximum()):
+            bar.setValue(value)
+            sheet.tiles.viewport().repaint()
+        self.wait()
+
     def outline(self, points):
         self.key("Ctrl+N")
         self.click(*points, points[0])
@@ -169,7 +176,8 @@ def test_two_users_draw_hand_over_correct_merge_back_and_train(qtbot, new_window
     tab.sheet.give_back.click()
     QApplication.activeModalWidget().setTextValue("<b>too wide</b>")
     wang.confirm()
-    assert tab.sheet.approve_all.text() == "Approve all drawn (15)"
+    wang.scroll_through(tab.sheet)
+    assert tab.sheet.approve_all.text() == "Approve all shown (15)"
     tab.sheet.approve_all.click()
     wang.wait()
     choose(stick)
@@ -281,6 +289,7 @@ def test_blind_mode_hides_pathology_names_and_writing(qtbot, window, root):
             ]
         )
 
+    li.do("show_pathology")
     assert "GIST" in readable() and "Zhang" in readable()
     li.key("Ctrl+B")
     assert not any(word in readable() for word in ("GIST", "leiomyoma", "Zhang", ".png"))
@@ -374,6 +383,7 @@ def test_two_windows_on_one_drive_do_not_clobber_each_other(qtbot, new_window, r
 def test_lesion_data_and_duplicates_are_handled_on_the_page(qtbot, window, root):
     add_image(root, "leiomyoma/Chen/copy.png", speckle("GIST/Zhang/1.png"))
     li = Person(qtbot, window, "Li", root)
+    li.do("show_pathology")
     li.page().lesions.item(0, 2).setText("fourth")
     li.wait()
     data = Study(root).lesion_data(("lesion", "Zhang", "1"))
@@ -429,7 +439,7 @@ def test_approving_a_whole_clip_reads_and_saves_it_once(qtbot, window, tmp_path,
     write_annotation(annotation_path(path), Annotation(tuple(rois)), open_image(path))
     start_study(path.parents[1])
     wang = Person(qtbot, window, "Wang", path.parents[1])
-    sheet = wang.page().sheet
+    wang.scroll_through(sheet := wang.page().sheet)
     rois[5] = rois[5].edited(points=square(24))
     write_annotation(annotation_path(path), Annotation(tuple(rois)), open_image(path))
     saves, reads = Mock(wraps=write_annotation), Mock(wraps=load_annotation)
@@ -440,3 +450,64 @@ def test_approving_a_whole_clip_reads_and_saves_it_once(qtbot, window, tmp_path,
     assert states(path.parents[1]) == ["approved"] * 5 + ["drawn"] + ["approved"] * 6
     assert "frame 6: Its outline changed" in notices(window)[-1]
     assert (saves.call_count, reads.call_count) == (1, 1)
+
+
+def test_approve_all_takes_only_frames_that_were_shown_and_can_be_undone(qtbot, window, tmp_path):
+    root = tmp_path / "study"
+    for number in range(10, 34):
+        as_labelme(add_image(root, f"P1/{number}.png"))
+    start_study(root)
+    wang = Person(qtbot, window, "Wang", root)
+    sheet = wang.page().sheet
+    wang.wait()
+    screen = sheet.tiles.viewport().rect()
+    tiles = [sheet.tiles.visualItemRect(sheet.tiles.item(at)) for at in range(24)]
+    shown = sum(screen.contains(tile.center()) for tile in tiles)
+    sheet.approve_all.click()
+    wang.wait()
+    approved = states(root).count("approved")
+    assert sum(map(screen.contains, tiles)) <= approved <= shown < 24
+    assert states(root)[:approved] == ["approved"] * approved
+    assert sheet.unseen.text() == f"Scroll to see {24 - approved} more"
+    sheet.tiles.selectAll()
+    sheet.approve.click()
+    wang.wait()
+    assert states(root).count("approved") == approved and "not been shown" in notices(window)[-1]
+
+    Study(root).mark("P1/10.png", 0, Standing(State.RETURNED, "Zhao", comment="too wide"))
+    press(window, "Ctrl+Z")
+    wang.wait()
+    assert states(root) == ["returned"] + ["drawn"] * 23 and not sheet.undo.isEnabled()
+    assert {roi.state.value for roi in on_disk(root / "P1/11.png").rois} == {"drawn"}
+
+
+def test_an_outline_that_is_out_of_view_is_shown_before_it_is_approved(qtbot, window, root):
+    wang = Person(qtbot, window, "Wang", root)
+    wang.canvas.view.fit_box((80, 80, 96, 96))
+    wang.key("D")
+    wang.key("F6")
+    assert states(root)[1] == "drawn"
+    wang.key("F6")
+    assert states(root)[1] == "approved"
+
+
+def test_an_annotator_sees_no_pathology_unless_they_ask(qtbot, window, root):
+    Study(root).enter({("lesion", "Zhang", "1"): {"CD117": "positive", "site": "body"}}, "Wang")
+    li = Person(qtbot, window, "Li", root)
+
+    def readable():
+        table = li.page().lesions
+        cells = [table.item(0, column).text() for column in range(table.columnCount())]
+        window.shell.layout.show_page("images")
+        names = map(window.reader.sees, ("GIST/Zhang", "胃间质瘤/1.png", "leiomyoma_07.png"))
+        return " ".join([li.panel.lesion.text(), *cells, *names])
+
+    secrets = "GIST", "positive", "间质瘤", "leiomyoma"
+    assert not any(word in readable() for word in secrets)
+    assert all(word in readable() for word in ("Zhang", "body", "_07.png"))
+    li.pick(li.panel.role, "reviewer")
+    assert all(word in readable() for word in secrets)
+    li.pick(li.panel.role, "annotator")
+    assert "GIST" not in readable()
+    li.do("show_pathology")
+    assert all(word in readable() for word in secrets)

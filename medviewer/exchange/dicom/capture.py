@@ -5,14 +5,13 @@ import PIL.Image
 import PIL.ImageDraw
 
 from medviewer.base.text import DISCLAIMER, tr
-from medviewer.core.measure import measure_path
 from medviewer.core.roi import ReviewState, Roi, Shape
-from medviewer.core.size import length_text, lesion_size, size_text
+from medviewer.core.size import lesion_size, size_text
 from medviewer.core.types import Array
 from medviewer.exchange.dicom.source import capture, new_series
 from medviewer.formats.annotations.drawing import Page
 from medviewer.formats.dicom.header import Dataset
-from medviewer.reports.marks import shape_mark
+from medviewer.reports.marks import line_text, shape_mark
 from medviewer.reports.overlay import font, painted
 
 _SERIES_NUMBER = 903
@@ -61,7 +60,7 @@ def _drawn(page: Page) -> Array:
 
 def _size(roi: Roi, page: Page) -> str:
     if roi.shape in (Shape.LINE, Shape.LINESTRIP):
-        return length_text(*measure_path(roi.points, page.calibration))
+        return line_text(roi, page.calibration, page.image.pixel_aspect)
     if not roi.is_lesion:
         return ""
     return size_text(lesion_size(roi, page.annotation.rois, page.calibration))

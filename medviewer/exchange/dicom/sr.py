@@ -70,6 +70,9 @@ def _groups(roi: Roi, page: Page, image: Any) -> list[Any]:
     if len(roi.points) < 2 or (roi.shape.has_area and not roi.is_lesion):
         page.skip(roi, tr("it has too few points to enclose an area"))
         return []
+    if roi.is_angle:
+        page.skip(roi, tr("the report holds lengths and areas, and it is an angle"))
+        return []
     if not roi.shape.has_area:
         length, unit = measure_path(roi.points, page.calibration)
         where = sr.CoordinatesForMeasurement("POLYLINE", _graphic(roi.points), image)

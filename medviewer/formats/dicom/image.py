@@ -1,5 +1,6 @@
 """DICOM images."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -53,8 +54,16 @@ def open_dicom(path: Path, quick: bool = False) -> Image:
                 "manufacturer": text_of(dataset, "Manufacturer"),
                 "scanner": text_of(dataset, "ManufacturerModelName"),
             },
+            directions=_directions(text_of(dataset, "PatientOrientation")),
+            laterality=text_of(dataset, "ImageLaterality") or text_of(dataset, "Laterality"),
         )
         return pixels.joined_with(image) if isinstance(pixels, VideoPixels) else image
+
+
+def _directions(text: str) -> tuple[str, str]:
+    """A side marker is shown only where the file states it in the standard's letters."""
+    found = re.fullmatch(r"([LRAPHF]{1,3})\\([LRAPHF]{1,3})", text.upper().replace(" ", ""))
+    return (found[1], found[2]) if found else ("", "")
 
 
 def _frame_time_ms(dataset: Dataset) -> float | None:

@@ -5,21 +5,24 @@ from typing import Any
 
 from PySide6.QtCore import QPoint, QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QGraphicsItem, QHBoxLayout, QToolBar, QWidget
+from PySide6.QtWidgets import QGraphicsItem, QGridLayout, QHBoxLayout, QToolBar, QWidget
 
-from medviewer.base.text import tr
+from medviewer.base.text import DISCLAIMER, tr
 from medviewer.core.calibration import Calibration
 from medviewer.core.finding import Judgement, Result
 from medviewer.core.image import Frame, Image
 from medviewer.core.roi import Roi, Shape
 from medviewer.core.types import Point
+from medviewer.gui.canvas.corners import Corners, Line
 from medviewer.gui.canvas.gestures import Gestures
 from medviewer.gui.canvas.labels.choices import LabelBook
+from medviewer.gui.canvas.orientation import Orientation
 from medviewer.gui.canvas.picture import Levels, to_qimage, windowed
 from medviewer.gui.canvas.result import ResultItem
 from medviewer.gui.canvas.shapes import ShapeLayer, is_locked
 from medviewer.gui.canvas.tools.reshape import mover
 from medviewer.gui.canvas.view import ZOOM_STEP, ImageView
+from medviewer.gui.look import theme
 from medviewer.gui.saving.document import Document
 
 _DRAG_PX_TO_DOUBLE_WINDOW = 200
@@ -41,7 +44,10 @@ class Canvas(QWidget):
     edit_requested = Signal()
 
     def __init__(
-        self, view: Callable[["Canvas"], ImageView], select_tool: Callable[["Canvas"], Gestures]
+        self,
+        view: Callable[["Canvas"], ImageView],
+        select_tool: Callable[["Canvas"], Gestures],
+        labels: LabelBook | None = None,
     ) -> None:
         super().__init__()
         self.image: Image | None = None
@@ -50,8 +56,11 @@ class Canvas(QWidget):
         self.levels: Levels | None = None
         """The user's window; None shows the file's own rendering."""
         self.inverted = False
-        self.labels = LabelBook(self)
+        self.labels = labels or LabelBook(self)
         self.view = view(self)
+        self.view.corners = self._corners
+        self.corner_text: Callable[[Canvas], Corners] = lambda _: Corners()
+        """Whose image it is, and of when."""
         self.shapes = ShapeLayer(self.view, self.labels)
         self.result_item = ResultItem()
         self.select_tool = select_tool(self)
@@ -71,7 +80,11 @@ class Canvas(QWidget):
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(0)
         row.addWidget(self.tool_strip)
-        row.addWidget(self.view, 1)
+        self.grid = QGridLayout()
+        """Holds the view, and those of the images beside it."""
+        self.grid.setSpacing(0)
+        self.grid.addWidget(self.view, 0, 0)
+        row.addLayout(self.grid, 1)
         self.setFocusProxy(self.view)
         self.view.zoom_changed.connect(self.zoom_changed)
         self._listen()
@@ -86,12 +99,20 @@ class Canvas(QWidget):
             self.tool.leave()
         if another_image:
             self.levels, self.inverted = None, False
+            self.view.set_orientation(Orientation())
         self.image, self.frame_index, self.frame = image, index, frame
         self._render()
         self.document.select(roi.id for roi in self.document.selected if roi.frame == index)
         self.shapes.show(self.document, index)
         self._refresh_result()
         self.shown.emit()
+
+    def look_like(self, other: "Canvas") -> None:
+        """Show the image as another canvas shows it."""
+        if (self.levels, self.inverted) != (other.levels, other.inverted):
+            self.levels, self.inverted = other.levels, other.inverted
+            self._render()
+        self.view.look_like(other.view)
 
     def set_document(self, document: Document | None) -> None:
         if document is self.document:
@@ -154,6 +175,17 @@ class Canvas(QWidget):
             item.setVisible(not concealed)
         self.shapes.concealed = concealed
         self.shapes.refresh()
+
+    def reveal_unseen(self, rois: Sequence[Roi]) -> bool:
+        """Bring these shapes into view if one has not been seen, and tell whether that was so."""
+        unseen = {roi.id for roi in rois if not self.shapes.was_seen(roi)}
+        if unseen:
+            self.shapes.set_hidden(self.shapes.hidden - unseen)
+            self.view.viewport().repaint()
+            if not all(map(self.shapes.was_seen, rois)):
+                self.view.fit_window()
+            self.message.emit(tr("A shape had not been in view. Look at it, then press again."))
+        return bool(unseen)
 
     def zoom_in(self) -> None:
         self._zoom_by(ZOOM_STEP)
@@ -240,6 +272,17 @@ class Canvas(QWidget):
         if self.image is not None:
             moved = mover(self.unlocked_selection(), self.image.columns, self.image.rows)
             self.document.replace(moved(dx, dy), tr("Move shape"))
+
+    def _corners(self) -> Corners:
+        own, result = self.corner_text(self), self.result_item
+        top_left, top_right, bottom_right = [*own.top_left], [*own.top_right], []
+        if words := self.view.orientation.words:
+            top_right.append(Line(words, theme.WARNING, bold=True))
+        if result.result and result.isVisible():
+            bottom_right.append(Line(tr(DISCLAIMER), theme.MUTED))
+            if mark := result.headline:
+                top_left.append(Line(mark.caption, mark.colour, bold=True))
+        return Corners(top_left, top_right, [*bottom_right, *own.bottom_right], own.directions)
 
     def _zoom_by(self, factor: float) -> None:
         pointer = self.view.pointer

@@ -170,7 +170,7 @@ class KeepPrevious(QObject):
             return
         path, previous, frame = self._previous
         wanted = self._mode.isChecked() or once_for == image.path or _carry_keys_held()
-        if wanted and path != image.path:
+        if wanted and path != image.path and not self._viewport.moving:
             rois = [
                 roi for roi in previous.on_frame(frame) if roi.state is not ReviewState.PROPOSED
             ]

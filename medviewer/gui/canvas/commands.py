@@ -1,18 +1,19 @@
 """What the Edit menu does to the selection."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication
 
 from medviewer.base.text import tr
-from medviewer.core.geometry import bounds, roi_box
+from medviewer.core.geometry import bounds, box_iou, roi_box
 from medviewer.core.roi import ReviewState, Roi, Shape, new_id
 from medviewer.core.types import Point
 from medviewer.gui.canvas.canvas import Canvas
-from medviewer.gui.canvas.shapes import is_locked, with_lock
+from medviewer.gui.canvas.shapes import SAME_LESION_IOU, is_locked, with_lock
 from medviewer.gui.canvas.tools.reshape import mover, translated
 from medviewer.gui.canvas.tools.select import SelectTool
 
@@ -85,11 +86,12 @@ class Commands:
     def select_all(self) -> None:
         self._canvas.document.select(roi.id for roi in self._canvas.shapes.visible())
 
-    def select_neighbour(self, dx: int, dy: int) -> None:
+    def select_neighbour(self, dx: float, dy: float) -> None:
         """The nearest shape in a direction; with nothing selected, the first from that side."""
         document = self._canvas.document
         centres = {roi.id: _centre(roi) for roi in self._canvas.shapes.visible() if roi.points}
         x0, y0 = centres.get(document.selection[-1], (0, 0)) if document.selection else (0, 0)
+        dx, dy = self._canvas.view.orientation.on_image(dx, dy)
         costs = {}
         for roi_id, (x, y) in centres.items():
             ahead, aside = (x - x0) * dx + (y - y0) * dy, abs((x - x0) * dy - (y - y0) * dx)
@@ -133,22 +135,32 @@ class Commands:
         self.set_all_visible(bool(self._canvas.shapes.hidden & self._ids()))
 
     def accept(self) -> None:
-        self._canvas.document.accept(self._meant_proposals())
+        self._settle(self._meant_proposals(), self._canvas.document.accept)
 
-    def accept_all(self) -> None:
-        self._canvas.document.accept(roi.id for roi in self._proposals())
+    def accept_all(self) -> bool:
+        """False if one has yet to be looked at. A lesion that a person outlined gets no twin."""
+        canvas = self._canvas
+        drawn = canvas.document.annotation.lesions(canvas.frame_index)
+        rois = [roi for roi in self._proposals() if not any(_twins(roi, own) for own in drawn)]
+        return self._settle(rois, canvas.document.accept)
 
     def dismiss(self) -> None:
-        self._canvas.document.remove(self._meant_proposals(), tr("Dismiss proposal"))
+        remove = partial(self._canvas.document.remove, text=tr("Dismiss proposal"))
+        self._settle(self._meant_proposals(), remove)
+
+    def _settle(self, proposals: Sequence[Roi], settle: Callable[[list[str]], None]) -> bool:
+        """Only those that were seen. The others are brought into view."""
+        settle([roi.id for roi in proposals if self._canvas.shapes.was_seen(roi)])
+        left = [roi for roi in proposals if roi in self._proposals()]
+        return not self._canvas.reveal_unseen(left)
 
     def _proposals(self) -> list[Roi]:
-        """Those in sight: nobody accepts what they cannot see."""
         return [roi for roi in self._canvas.shapes.visible() if roi.state is ReviewState.PROPOSED]
 
-    def _meant_proposals(self) -> list[str]:
+    def _meant_proposals(self) -> list[Roi]:
         """The selected ones, or else all of this frame."""
-        ids = [roi.id for roi in self._proposals()]
-        return [roi_id for roi_id in ids if roi_id in self._canvas.document.selection] or ids
+        rois = self._proposals()
+        return [roi for roi in rois if roi.id in self._canvas.document.selection] or rois
 
     def _ids(self) -> set[str]:
         return {roi.id for roi in self._canvas.document.rois}
@@ -174,6 +186,10 @@ class HoldToHide(QObject):
             application.removeEventFilter(self)
             self._canvas.conceal(False)
         return False
+
+
+def _twins(first: Roi, second: Roi) -> bool:
+    return first.encloses_area and box_iou(roi_box(first), roi_box(second)) >= SAME_LESION_IOU
 
 
 def _centre(roi: Roi) -> Point:

@@ -1,6 +1,7 @@
 """One ROI on the image, with its handles."""
 
 import io
+import math
 from functools import cached_property, lru_cache
 from itertools import chain
 
@@ -77,6 +78,7 @@ class ContourItem(QGraphicsItem):
         self.hovered = False
         self.editable = True
         self.active_handle: int | None = None
+        self.seen = False
         self.setZValue(10)
 
     @property
@@ -85,6 +87,7 @@ class ContourItem(QGraphicsItem):
 
     def set_roi(self, roi: Roi) -> None:
         if roi is not self.roi:
+            self.seen = self.seen and roi.points == self.roi.points
             self.geometry = Geometry(roi)
 
     def boundingRect(self) -> QRectF:
@@ -101,7 +104,9 @@ class ContourItem(QGraphicsItem):
         if roi.shape is Shape.MASK and roi.mask_png:
             left, top = np.min(roi.points, axis=0).astype(int).tolist()
             painter.drawImage(QPointF(left, top), _tinted(roi.mask_png, colour.rgb()))
-        if line.isEmpty() or not extent.adjusted(-9, -9, 9, 9).intersects(QRectF(painter.window())):
+        screen = QRectF(painter.window())
+        self.seen = self.seen or line.isEmpty() or paint.is_mostly_in(extent, screen)
+        if line.isEmpty() or not extent.adjusted(-9, -9, 9, 9).intersects(screen):
             return
         painter.save()
         paint.use_screen_coordinates(painter)
@@ -112,9 +117,13 @@ class ContourItem(QGraphicsItem):
             painter.drawPolygon(line)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         paint.draw_mark(painter, mark, line)
-        scale, shift = (transform.m11(), transform.m22()), (transform.dx(), transform.dy())
+        axes = (transform.m11(), transform.m12()), (transform.m21(), transform.m22())
+        scale, shift = (
+            (math.hypot(*axes[0]), math.hypot(*axes[1])),
+            (transform.dx(), transform.dy()),
+        )
         if not roi.shape.has_area or (self.editable and (self.selected or self.hovered)):
-            self._paint_handles(painter, self.geometry.handles * scale + shift, colour)
+            self._paint_handles(painter, self.geometry.handles @ np.array(axes) + shift, colour)
         if self.editable and self.selected and (knob := rotation_handle(roi, scale)):
             painter.setPen(QPen(colour, 1.5))
             painter.setBrush(paint.BACKGROUND)

@@ -54,7 +54,7 @@ class EditActions(QObject):
             add("accept_proposal", tr("Accept proposal"), commands.accept, keys="Y"),
             add("dismiss_proposal", tr("Dismiss proposal"), commands.dismiss, keys="Shift+Y"),
         ]
-        add(
+        go_on = add(
             "accept_and_advance",
             tr("Accept and go on"),
             lambda: self._canvas.tool.finish_then(self._accept_and_advance),
@@ -64,6 +64,8 @@ class EditActions(QObject):
             captioned=True,
             needs_image=True,
         )
+        for action in (*self._for_proposals, go_on):
+            action.setAutoRepeat(False)  # or a held key would accept frame after frame
         self._canvas.shown.connect(self._enable)
         self._canvas.selection_changed.connect(self._enable)
         self._enable()
@@ -79,7 +81,8 @@ class EditActions(QObject):
         image = self._viewport.image
         if image is None or self._browser.path != image.path:
             return  # the next image is on its way, and a second press must not skip it unseen
-        self._commands.accept_all()
+        if not self._commands.accept_all():
+            return
         if self._viewport.frame_index + 1 < image.frame_count:
             self._browser.set_frame(self._viewport.frame_index + 1)
         else:

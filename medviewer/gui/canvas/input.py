@@ -6,6 +6,7 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter
 from medviewer.gui.canvas import paint
 from medviewer.gui.canvas.canvas import Canvas
 from medviewer.gui.canvas.gestures import Pointer
+from medviewer.gui.canvas.magnifier import paint_magnifier
 from medviewer.gui.canvas.view import ImageView
 
 _NUDGE_PX = 5
@@ -92,7 +93,7 @@ class InputView(ImageView):
                 event.ignore()
         elif key in _ARROWS:
             step = 1 if event.modifiers() & _Modifier.ShiftModifier else _NUDGE_PX
-            canvas.nudge(_ARROWS[key][0] * step, _ARROWS[key][1] * step)
+            canvas.nudge(*self.orientation.on_image(_ARROWS[key][0] * step, _ARROWS[key][1] * step))
         elif key in _FINISH_KEYS:
             canvas.tool.finish()
         elif key == Qt.Key.Key_Backspace:
@@ -108,6 +109,8 @@ class InputView(ImageView):
             paint.use_screen_coordinates(painter)
             self._canvas.tool.paint(painter)
             painter.restore()
+        if self.magnifying and self.pointer and self._canvas.image is not None:
+            paint_magnifier(painter, self, self.pointer.screen)
 
     def _claims(self, event: QKeyEvent) -> bool:
         if event.modifiers() & ~(_Modifier.ShiftModifier | _Modifier.KeypadModifier):

@@ -17,7 +17,7 @@ MEASURE = QColor("#ffe75e")
 REMOVING = QColor("#ff7a6e")
 ADDING = QColor("#5fdc9a")
 MUTED = QColor(marks.MUTED)
-_PLATE = QColor(*marks.PLATE)
+PLATE = QColor(*marks.PLATE)
 
 
 def translucent(colour: QColor, alpha: int) -> QColor:
@@ -27,6 +27,12 @@ def translucent(colour: QColor, alpha: int) -> QColor:
 def use_screen_coordinates(painter: QPainter) -> None:
     # Not resetTransform, which also makes painter.window() the size of the whole main window.
     painter.setWorldTransform(QTransform())
+
+
+def is_mostly_in(extent: QRectF, screen: QRectF) -> bool:
+    whole = extent.adjusted(-1, -1, 1, 1)  # a line has no area
+    part = whole.intersected(screen)
+    return part.width() * part.height() > whole.width() * whole.height() / 2
 
 
 def polygon(points: Sequence[Point] | Array) -> QPolygonF:
@@ -85,7 +91,7 @@ def caption(
         max(2, min(top, screen.height() - plate.height() - 2)),
     )
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(_PLATE)
+    painter.setBrush(PLATE)
     painter.drawRoundedRect(plate, 3, 3)
     painter.setPen(colour)
     painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
 from medviewer.analyses.card import threshold_of
-from medviewer.base.text import DISCLAIMER, tr
+from medviewer.base.text import tr
 from medviewer.core.finding import HeatMap, Judgement, Result
 from medviewer.core.geometry import corners
 from medviewer.core.size import size_text
@@ -72,7 +72,8 @@ class ResultItem(MarksItem):
                 self.marks.append(finding_mark(points, *opinion, result.prevalence, size))
                 heat_maps.append(finding.heat_map)
             self._heat = [_heat(heat_map) for heat_map in heat_maps if heat_map]
-            if not result.findings:
+            of_parts = any(finding.probability is not None for finding in result.findings)
+            if not result.findings or (result.probability is not None and not of_parts):
                 status = tr(result.status.value) if result.probability is None else ""
                 opinion = result.probability, result.threshold
                 self.headline = finding_mark((), *opinion, result.prevalence, status)
@@ -83,23 +84,12 @@ class ResultItem(MarksItem):
     ) -> None:
         if self.result is None:
             return
-        transform = painter.worldTransform()
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.setOpacity(self.heat_opacity)
         for image, box in self._heat:
             painter.drawImage(box, image)
         painter.setOpacity(1)
-        paint.use_screen_coordinates(painter)
-        font = painter.font()
-        screen = painter.window()
-        corner = QPointF(screen.width(), screen.height())
-        paint.caption(painter, corner, tr(DISCLAIMER), paint.MUTED)
-        font.setBold(True)
-        painter.setFont(font)
-        if mark := self.headline:
-            paint.caption(painter, QPointF(10, 4), mark.caption, QColor(mark.colour), below=True)
-        painter.setWorldTransform(transform)
         super().paint(painter, option, widget)
         painter.restore()
 

@@ -149,13 +149,14 @@ class RoiPanel(QWidget):
     def _measure(self) -> None:
         """On a worker: the first measurement loads OpenCV, and a long contour takes a while."""
         rois, calibration = self._rois, self._canvas.calibration
+        aspect = self._canvas.view.pixel_aspect
         wanted = self._document, rois, calibration
         if wanted != self._measured:
             self._measured = wanted
             self._workers.cancel("sizes")
             if rois:
                 self._workers.start(
-                    lambda *_: [size_texts(roi, calibration, rois) for roi in rois],
+                    lambda *_: [size_texts(roi, calibration, rois, aspect) for roi in rois],
                     self._show_sizes,
                     lane="sizes",
                     key="sizes",

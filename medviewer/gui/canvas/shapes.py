@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from medviewer.base.text import tr
-from medviewer.core.roi import CALIPER_LABEL, ReviewState, Roi, Shape
+from medviewer.core.roi import MEASURE_LABELS, ReviewState, Roi, Shape
 from medviewer.core.types import Point
 from medviewer.gui.canvas.contour import ContourItem
 from medviewer.gui.canvas.labels.choices import LabelBook
@@ -16,6 +16,9 @@ from medviewer.gui.canvas.sizes import size_texts
 from medviewer.gui.canvas.tools import reshape
 from medviewer.gui.canvas.view import ImageView
 from medviewer.gui.saving.document import Document
+
+SAME_LESION_IOU = 0.5
+"""Two shapes whose boxes overlap this much are taken for one lesion."""
 
 
 def is_locked(roi: Roi) -> bool:
@@ -66,6 +69,8 @@ class ShapeLayer(QObject):
     def show(self, document: Document, frame: int) -> None:
         if document is not self._document:
             self.hidden = frozenset()
+            for item in self.items.values():
+                item.seen = False
         self._document, self._frame = document, frame
         self._previews, self.hover = {}, None
         self.refresh()
@@ -110,6 +115,20 @@ class ShapeLayer(QObject):
     def visible(self) -> list[Roi]:
         return [roi for roi in self._document.on_frame(self._frame) if roi.id not in self.hidden]
 
+    def was_seen(self, roi: Roi) -> bool:
+        """Whether most of it has been painted on screen as it is now, and it is not hidden."""
+        return roi.id in self.items and self.items[roi.id].seen and roi.id not in self.hidden
+
+    def area_at(self, point: Point) -> Roi | None:
+        """The shape that encloses the point: a selected one, else the smallest."""
+        around = [
+            item
+            for roi in self.visible()
+            if roi.encloses_area and (item := self.items[roi.id]).geometry.contains(point)
+        ]
+        around.sort(key=lambda item: (not item.selected, reshape.area(item.geometry.border)))
+        return around[0].roi if around else None
+
     def hit(self, point: Point) -> Hit | None:
         """A handle before an edge before an inside; of nested shapes, the smallest."""
         scale = self._view.screen_scale
@@ -142,6 +161,7 @@ class ShapeLayer(QObject):
 
     def _caption(self, roi: Roi) -> str:
         is_line = roi.shape in (Shape.LINE, Shape.LINESTRIP)
-        length = size_texts(roi, self._view.calibration)[0] if is_line else ""
-        name = "" if roi.label == CALIPER_LABEL or not self.show_labels else title(roi)
+        view = self._view
+        length = size_texts(roi, view.calibration, (), view.pixel_aspect)[0] if is_line else ""
+        name = "" if roi.label in MEASURE_LABELS or not self.show_labels else title(roi)
         return " · ".join(filter(None, (name, length)))

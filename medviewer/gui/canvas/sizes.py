@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from medviewer.base.text import tr
 from medviewer.core.calibration import Calibration
-from medviewer.core.measure import measure_path
 from medviewer.core.roi import Roi, Shape
-from medviewer.core.size import length_text, lesion_size, size_text
+from medviewer.core.size import lesion_size, size_text
+from medviewer.reports.marks import line_text
 
 
 def size_texts(
-    roi: Roi, calibration: Calibration | None, shapes: Sequence[Roi] = ()
+    roi: Roi, calibration: Calibration | None, shapes: Sequence[Roi] = (), pixel_aspect: float = 1.0
 ) -> tuple[str, str]:
-    """Size and area; or a line's length; or nothing, for points. `shapes` are its frame's."""
+    """Size and area; or a length or angle; or nothing, for points. `shapes` are its frame's."""
     if roi.shape in (Shape.LINE, Shape.LINESTRIP) and roi.points:
-        return length_text(*measure_path(roi.points, calibration)), ""
+        return line_text(roi, calibration, pixel_aspect), ""
     if not roi.encloses_area:
         return "", ""
     size = lesion_size(roi, shapes, calibration)

@@ -1,16 +1,19 @@
-"""The picture on screen: zoom, pan and pixel aspect."""
+"""The picture on screen: zoom, pan, orientation and pixel aspect."""
 
 import math
+from collections.abc import Callable
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QImage, QPainter, QResizeEvent, QTransform, QWheelEvent
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QResizeEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
 
 from medviewer.core.calibration import Calibration
-from medviewer.core.types import Box, Point
+from medviewer.core.types import Box, Point, Spacing
 from medviewer.gui.canvas import paint
+from medviewer.gui.canvas.corners import Corners, paint_corners
 from medviewer.gui.canvas.gestures import Pointer
-from medviewer.gui.canvas.scale_bar import paint_scale_bar, scale_bar
+from medviewer.gui.canvas.orientation import Orientation
+from medviewer.gui.canvas.scale_bar import scale_bar
 
 ZOOM_STEP = 1.25
 _ZOOM_RANGE = (0.01, 64.0)
@@ -45,20 +48,36 @@ class ImageView(QGraphicsView):
         self.viewport().setMouseTracking(True)
         self.calibration: Calibration | None = None
         self.zoom = 1.0
+        self.orientation = Orientation()
+        self.pixel_aspect = 1.0
+        self.magnifying = False
+        self.corners: Callable[[], Corners] = Corners
+        self.frame_colour = ""
+        """Of a line around the view."""
         self._picture = self._reduced = QImage()
-        self._aspect = 1.0
         self._centre = QPointF()
         self._fit: str | None = "window"
 
     def set_picture(self, picture: QImage, pixel_aspect: float = 1.0) -> None:
         """A picture of the same size keeps the zoom, as the frames of one examination should."""
-        same_size = (picture.size(), pixel_aspect) == (self._picture.size(), self._aspect)
-        self._picture, self._reduced, self._aspect = picture, QImage(), pixel_aspect
+        same_size = (picture.size(), pixel_aspect) == (self._picture.size(), self.pixel_aspect)
+        self._picture, self._reduced, self.pixel_aspect = picture, QImage(), pixel_aspect
         if not same_size:
             self._fit = self._fit or "window"
             self._refit()
         self.resetCachedContent()
         self.viewport().update()
+
+    def set_orientation(self, orientation: Orientation) -> None:
+        if orientation != self.orientation:
+            self.orientation = orientation
+            self._look_at(self._centre, self.zoom)
+            self._refit()
+
+    def look_like(self, other: "ImageView") -> None:
+        """Show the part of the picture that another view shows of it, the same way up."""
+        self.orientation, self._fit = other.orientation, other._fit
+        self._look_at(other._centre, other.zoom)
 
     def to_image(self, position: QPointF) -> Point:
         point = self.viewportTransform().inverted()[0].map(position)
@@ -70,8 +89,31 @@ class ImageView(QGraphicsView):
     @property
     def screen_scale(self) -> tuple[float, float]:
         """Screen pixels for one column, and for one row."""
-        transform = self.transform()
-        return transform.m11(), transform.m22()
+        scale = self.zoom / self.devicePixelRatioF()
+        return scale, scale * self.pixel_aspect
+
+    @property
+    def is_fitted(self) -> bool:
+        return self._fit == "window"
+
+    @property
+    def fitting_zoom(self) -> float:
+        size = self._picture.size()
+        return self.zoom if size.isEmpty() else min(self._zooms_to_fit(size.width(), size.height()))
+
+    @property
+    def column_mm(self) -> float | None:
+        """In the middle of the view, or where no scale holds there, in the scan beside it."""
+        if self.calibration is None or self._picture.isNull():
+            return None
+        spacing = self._spacing_in_view() or self.calibration.spacing_mm
+        return spacing[1] if spacing else None
+
+    def follow(self, zoom: float, *, fitted: bool, focus: Point | None = None) -> None:
+        """Take the zoom of a link, whatever its range. `focus` comes to the middle."""
+        self._fit = "window" if fitted else None
+        centre = QPointF(*focus) if focus else self._centre
+        self._look_at(QRectF(self._picture.rect()).center() if fitted else centre, zoom)
 
     def set_zoom(self, zoom: float, anchor: QPointF | None = None) -> None:
         """The image point under `anchor`, a place on screen, stays where it is."""
@@ -81,9 +123,8 @@ class ImageView(QGraphicsView):
         self._look_at(fixed + (self._centre - fixed) * (self.zoom / zoom), zoom)
 
     def pan(self, screen_offset: QPointF) -> None:
-        across, down = self.screen_scale
         self._fit = None
-        offset = QPointF(screen_offset.x() / across, screen_offset.y() / down)
+        offset = self.transform().inverted()[0].map(screen_offset)
         self._look_at(self._centre - offset, self.zoom)
 
     def fit_window(self) -> None:
@@ -102,9 +143,14 @@ class ImageView(QGraphicsView):
 
     def scale_bar(self) -> tuple[float, str]:
         """The bar holds for the region in the middle of the view."""
-        middle = self._centre.x(), self._centre.y()
-        spacing = self.calibration.spacing_at([middle]) if self.calibration else None
-        return scale_bar(self.screen_scale[0], spacing[1] if spacing else None)
+        spacing, axis = self._spacing_in_view(), int(self.orientation.sideways)
+        return scale_bar(self.screen_scale[axis], spacing[1 - axis] if spacing else None)
+
+    def paint_picture(self, painter: QPainter, zoom: float) -> None:
+        smooth = zoom < _SHOW_PIXELS_FROM_ZOOM
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
+        picture = self._picture_for_zoom() if zoom == self.zoom else self._picture
+        painter.drawImage(QRectF(self._picture.rect()), picture)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -123,16 +169,22 @@ class ImageView(QGraphicsView):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.fillRect(QRectF(rect).adjusted(-2, -2, 2, 2), paint.BACKGROUND)
         if not self._picture.isNull():
-            smooth = self.zoom < _SHOW_PIXELS_FROM_ZOOM
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
-            painter.drawImage(QRectF(self._picture.rect()), self._picture_for_zoom())
+            self.paint_picture(painter, self.zoom)
 
     def drawForeground(self, painter: QPainter, rect: QRectF | QRect) -> None:
+        painter.save()
+        paint.use_screen_coordinates(painter)
         if not self._picture.isNull():
-            painter.save()
-            paint.use_screen_coordinates(painter)
-            paint_scale_bar(painter, QPointF(16, self.viewport().height() - 16), *self.scale_bar())
-            painter.restore()
+            paint_corners(painter, self.corners(), self.orientation, self.scale_bar())
+        if self.frame_colour:
+            painter.setPen(QPen(QColor(self.frame_colour), 2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRect(self.viewport().rect().adjusted(1, 1, -1, -1))
+        painter.restore()
+
+    def _spacing_in_view(self) -> Spacing | None:
+        middle = self._centre.x(), self._centre.y()
+        return self.calibration.spacing_at([middle]) if self.calibration else None
 
     def _picture_for_zoom(self) -> QImage:
         """Bilinear sampling skips pixels below half size, so average them first."""
@@ -167,7 +219,10 @@ class ImageView(QGraphicsView):
     def _zooms_to_fit(self, columns: float, rows: float) -> tuple[float, float]:
         view, ratio = self.viewport(), self.devicePixelRatioF()
         width, height = (max(side - 2 * _FIT_MARGIN_PX, 1) for side in view.size().toTuple())
-        return width * ratio / columns, height * ratio / (rows * self._aspect)
+        across, down = columns, rows * self.pixel_aspect
+        if self.orientation.sideways:
+            across, down = down, across
+        return width * ratio / across, height * ratio / down
 
     def _refit(self) -> None:
         if self._fit and not self._picture.isNull():
@@ -181,8 +236,7 @@ class ImageView(QGraphicsView):
             min(max(centre.x(), 0), self._picture.width()),
             min(max(centre.y(), 0), self._picture.height()),
         )
-        scale = zoom / self.devicePixelRatioF()
-        self.setTransform(QTransform.fromScale(scale, scale * self._aspect))
+        self.setTransform(QTransform.fromScale(*self.screen_scale) * self.orientation.transform)
         # Qt centres a scene that is smaller than the view, which frees panning from scroll bars.
         self.setSceneRect(QRectF(self._centre.x(), self._centre.y(), 1e-3, 1e-3))
         self.resetCachedContent()

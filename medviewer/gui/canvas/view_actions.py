@@ -1,11 +1,13 @@
 """The View menu's commands for the image and the shapes on it."""
 
+from collections.abc import Callable
 from functools import cache, partial
 
 from PySide6.QtWidgets import QDialog
 
 from medviewer.base.text import tr
 from medviewer.gui.canvas.commands import Commands, HoldToHide
+from medviewer.gui.canvas.orientation import Orientation
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 
@@ -39,6 +41,13 @@ def add_view_actions(shell: Shell, viewport: Viewport, commands: Commands) -> No
         keys="Shift+L",
     )
 
+    def magnify(on: bool) -> None:
+        canvas.view.magnifying = on
+        canvas.view.viewport().update()
+
+    button("magnifier", tr("Magnifier"), magnify, keys="Shift+Z", icon="magnifier", checked=False)
+    _add_turning(shell, viewport)
+
     def show_labels(shown: bool) -> None:
         settings.set("canvas.show_labels", shown)
         canvas.shapes.show_labels = shown
@@ -51,3 +60,19 @@ def add_view_actions(shell: Shell, viewport: Viewport, commands: Commands) -> No
     add("hide_all_shapes", tr("Hide all shapes"), lambda: commands.set_all_visible(False))
     canvas.shapes.show_labels = settings.get("canvas.show_labels", True)
     add("show_labels", tr("Labels on the image"), show_labels, checked=canvas.shapes.show_labels)
+
+
+def _add_turning(shell: Shell, viewport: Viewport) -> None:
+    view, menu = viewport.canvas.view, shell.actions.submenu("view", tr("Rotate and flip"), "zoom")
+
+    def add(name: str, text: str, key: str, change: Callable[[Orientation], Orientation]) -> None:
+        def apply() -> None:
+            view.set_orientation(change(view.orientation))
+
+        shell.actions.add(name, text, apply, menu=menu, keys=key, needs_image=True)
+
+    add("rotate_right", tr("Rotate right"), "Ctrl+]", lambda now: now.turned(1))
+    add("rotate_left", tr("Rotate left"), "Ctrl+[", lambda now: now.turned(-1))
+    add("flip_across", tr("Flip left to right"), "Shift+H", lambda now: now.flipped())
+    add("flip_down", tr("Flip top to bottom"), "Shift+V", lambda now: now.flipped(vertically=True))
+    add("upright", tr("As it was taken"), "Shift+R", lambda _: Orientation())

@@ -1,6 +1,8 @@
 """Who is looking, and what may reach their eyes."""
 
+import re
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -17,11 +19,14 @@ class Reader(QObject):
 
     renamed = Signal()
     blind_changed = Signal()
+    """What may be shown has changed: `blind` or `hides_pathology`."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._settings = settings
         self._code_for: Callable[[Path], str] | None = None
+        self.hides_pathology = False
+        """For a study's annotator, who sees names but no diagnosis in them."""
 
     @property
     def name(self) -> str:
@@ -60,12 +65,19 @@ class Reader(QObject):
         self._code_for = code_for
         self.blind_changed.emit()
 
+    def hide_pathology(self, hidden: bool) -> None:
+        if hidden != self.hides_pathology:
+            self.hides_pathology = hidden
+            self.blind_changed.emit()
+
     def name_of(self, path: Path) -> str:
-        return self._code_for(path) if self._code_for else path.name
+        return self._code_for(path) if self._code_for else self.sees(path.name)
 
     def sees(self, text: str, instead: str = "") -> str:
         """For text that may name a patient, a folder or a diagnosis."""
-        return instead if self.blind else text
+        if self.blind:
+            return instead
+        return _without_diagnosis(text) if self.hides_pathology else text
 
     def is_secret(self, label: str) -> bool:
         """Whether a label, a flag or a comment would tell this reader the diagnosis."""
@@ -82,3 +94,15 @@ class Reader(QObject):
         if self.blind and isinstance(error, InputError):
             return f"{self.name_of(error.path)}: {error.cause}"
         return str(error)
+
+
+@lru_cache(maxsize=4096)
+def _without_diagnosis(text: str) -> str:
+    """A name that holds a diagnosis loses its words, and keeps its numbers to be told by."""
+    from medviewer.library.vocabulary import mentions_diagnosis
+
+    def part(found: re.Match[str]) -> str:
+        own = found[0]
+        return re.sub(r"[^\W\d_]+", "…", own) if mentions_diagnosis(own) else own
+
+    return re.sub(r"[^/\\·.]+", part, text)

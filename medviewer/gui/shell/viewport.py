@@ -30,6 +30,8 @@ class Viewport(QObject):
     result_changed = Signal()
     analyze_requested = Signal()
     """Emit it to run the chosen task on this frame. `result_changed` follows."""
+    beside_requested = Signal(object, int)
+    """Emit it with a path and a frame of the same patient, to show that beside this image."""
 
     def __init__(self, reader: Reader) -> None:
         super().__init__(reader)
@@ -44,6 +46,8 @@ class Viewport(QObject):
         """The file's scale, or one reused from a like frame. Measure with `calibration`."""
         self.result: Result | None = None
         """Always of the image and frame on screen, and None for a blind reader."""
+        self.moving = False
+        """Whether the next image is one that already stands beside this one."""
         self.about_to_leave.connect(lambda: self.canvas.tool.leave())
         reader.renamed.connect(self._sign)
         reader.blind_changed.connect(self._on_blind)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QColor, QIcon, QImage, QPixmap
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QImage, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QCheckBox,
     QHBoxLayout,
@@ -23,7 +23,7 @@ from medviewer.formats.annotations.sidecar import load_annotation
 from medviewer.formats.images.opening import open_image
 from medviewer.gui.browsing.browser import Browser
 from medviewer.gui.look import theme
-from medviewer.gui.look.widgets import button, tooltip
+from medviewer.gui.look.widgets import ElidedLabel, button, tooltip
 from medviewer.gui.shell.jobs.workers import Job
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
@@ -36,6 +36,7 @@ from medviewer.gui.study.session import Session
 from medviewer.library.states import Standing, State, outline_digest, rois_by_frame
 from medviewer.study.progress import CONFLICT
 from medviewer.study.study import Row, Study, mark_rows
+from medviewer.study.undo import Marking
 
 MOST_TILES = 300
 _TILE = QSize(244, 186)
@@ -44,13 +45,21 @@ _TILE = QSize(244, 186)
 class Tiles(QListWidget):
     """Frames as pictures. It remembers which outlines each picture showed."""
 
+    changed = Signal()
+    """More frames have been seen, or there is another marking to undo."""
+
     def __init__(self, session: Session, shell: Shell, browser: Browser, reader: Reader) -> None:
         super().__init__()
         self._shell, self._browser, self._reader = shell, browser, reader
         self._session = session
         self.rows: list[Row] = []
         self.close_up = True
-        self._seen: dict[Row, str] = {}
+        self.markings: list[list[Marking]] = []
+        """What each command did, the latest last."""
+        self._loaded: dict[int, str] = {}
+        """By place, the digest of the outlines on each picture."""
+        self._seen: dict[int, str] = {}
+        """Those of them that have been on screen."""
         self._jobs: list[Job] = []
         self.setViewMode(QListWidget.ViewMode.IconMode)
         self.setMovement(QListWidget.Movement.Static)
@@ -61,10 +70,29 @@ class Tiles(QListWidget):
         self.setGridSize(_TILE + QSize(14, 2 * self.fontMetrics().height() + 20))
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.itemDoubleClicked.connect(lambda item: self.open(self.rows[self.row(item)]))
+        session.moved.connect(self.markings.clear)
 
     @property
     def chosen(self) -> list[Row]:
         return [self.rows[at] for at in sorted(map(self.row, self.selectedItems()))]
+
+    @property
+    def seen(self) -> dict[Row, str]:
+        return {self.rows[at]: outlines for at, outlines in self._seen.items()}
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        # A close view has its outlines in the middle half of the picture.
+        margin = _TILE.height() / 4 if self.close_up else 0
+        lowest = max(self.viewport().height() - _TILE.height() + margin, margin)
+        fresh = {
+            at: self._loaded[at]
+            for at in self._loaded.keys() - self._seen.keys()
+            if -margin <= self.visualItemRect(self.item(at)).top() <= lowest
+        }
+        if fresh:
+            self._seen |= fresh
+            self.changed.emit()
 
     def show_rows(self, rows: Sequence[Row], *, with_patient: bool = False) -> None:
         session = self._session
@@ -73,8 +101,9 @@ class Tiles(QListWidget):
         same = [(r.name, r.frame) for r in rows[:MOST_TILES]] == [
             (r.name, r.frame) for r in self.rows
         ]
-        self.rows, self._seen, self._jobs = list(rows[:MOST_TILES]), {}, []
+        self.rows, self._jobs = list(rows[:MOST_TILES]), []
         if not same:  # Otherwise the selection and the scroll position stay.
+            self._loaded, self._seen = {}, {}
             self.clear()
             blank = QPixmap(_TILE)
             blank.fill(QColor(theme.CANVAS))
@@ -105,23 +134,28 @@ class Tiles(QListWidget):
 
     def mark(self, rows: Sequence[Row], state: State) -> None:
         """An approval holds only for the outlines that were on screen."""
-        session, seen = self._session, dict(self._seen)
+        session, seen = self._session, self.seen
+        done: list[Marking] = []
 
         def work(wanted: Standing, study: Study) -> list[str]:
             causes = {}
-            if state is State.APPROVED:
+            if state in (State.APPROVED, State.NO_LESION):
                 causes = {
                     r: tr("Its picture has not been shown yet.") for r in rows if r not in seen
                 }
             causes |= mark_rows(
-                study, {r: seen.get(r, "") for r in rows if r not in causes}, wanted
+                study, {r: seen.get(r, "") for r in rows if r not in causes}, wanted, done
             )
             return [f"{session.frame_name(row)}: {cause}" for row, cause in causes.items()]
 
         def tell(failures: list[str]) -> None:
             text = tr("Frames marked: {count}").format(count=len(rows) - len(failures))
             self._shell.notify("\n".join([text, *failures]), "warning" if failures else "hint")
+            if done and study_root == session.root:
+                self.markings.append(done)
+                self.changed.emit()
 
+        study_root = session.root
         if rows:
             ask_details(
                 self._shell,
@@ -132,12 +166,30 @@ class Tiles(QListWidget):
         else:
             self._shell.notify(tr("Select some frames first."))
 
+    def undo(self) -> None:
+        if not self.markings:
+            return
+        markings, author = self.markings[-1], self._reader.name
+
+        def tell(count: int) -> None:
+            self.markings[:] = [own for own in self.markings if own is not markings]
+            self.changed.emit()
+            text = tr("Marks taken back: {count}.").format(count=count)
+            if left := sum(len(marking.frames) for marking in markings) - count:
+                text += " " + tr("Changed since, and left as they are: {count}.").format(count=left)
+            self._shell.notify(text, "warning" if left else "hint")
+
+        self._session.write(lambda study: sum(study.take_back(m, author) for m in markings), tell)
+
     def _show_tile(self, at: int, tile: tuple[QImage, str]) -> None:
         icon = QIcon()
         for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):  # Qt would tint a selected scan.
             icon.addPixmap(QPixmap.fromImage(tile[0]), mode)
         self.item(at).setIcon(icon)
-        self._seen[self.rows[at]] = tile[1]
+        self._loaded[at] = tile[1]
+        if self._seen.get(at, tile[1]) != tile[1]:
+            del self._seen[at]
+            self.changed.emit()
 
     def _show_failure(self, at: int, error: MedviewerError) -> None:
         title = self._session.frame_name(self.rows[at])
@@ -172,6 +224,8 @@ class ContactSheet(QWidget):
         self.reassign = button(
             tr("Move to…"), lambda: move_images(session, shell, reader, tiles.chosen)
         )
+        self.undo = button(tr("Undo"), tiles.undo)
+        self.unseen = ElidedLabel(colour=theme.MUTED)
         shell.add_revealing(self.reassign)
         self.reassign.setToolTip(tr("Give the selected images to another patient or lesion"))
         self._for_chosen = (self.approve, self.correct, self.give_back, self.exclude, self.reassign)
@@ -179,15 +233,16 @@ class ContactSheet(QWidget):
         close_up.setChecked(True)
         close_up.toggled.connect(self._set_close_up)
         row = QHBoxLayout()
-        for widget in (self.approve_all, *self._for_chosen):
+        for widget in (self.approve_all, *self._for_chosen, self.undo):
             row.addWidget(widget)
-        row.addStretch(1)
+        row.addWidget(self.unseen, 1)
         row.addWidget(close_up)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addLayout(row)
         column.addWidget(tiles, 1)
         tiles.itemSelectionChanged.connect(self._show_buttons)
+        tiles.changed.connect(self._show_buttons, Qt.ConnectionType.QueuedConnection)
         self._show_buttons()
 
     def show_rows(self, rows: Sequence[Row]) -> None:
@@ -198,15 +253,22 @@ class ContactSheet(QWidget):
         return [row for row in self.tiles.rows if row.state is State.DRAWN and not row.conflict]
 
     def _approve_all(self) -> None:
-        self.tiles.mark(self._waiting(), State.APPROVED)
+        self.tiles.mark(self._shown(), State.APPROVED)
+
+    def _shown(self) -> list[Row]:
+        seen = self.tiles.seen
+        return [row for row in self._waiting() if row in seen]
 
     def _set_close_up(self, close_up: bool) -> None:
         self.tiles.close_up = close_up
         self.show_rows(self.tiles.rows)
 
     def _show_buttons(self) -> None:
-        waiting = len(self._waiting())
-        self.approve_all.setText(tr("Approve all drawn ({count})").format(count=waiting))
-        self.approve_all.setEnabled(bool(waiting))
+        shown = len(self._shown())
+        unseen = len(self._waiting()) - shown
+        self.approve_all.setText(tr("Approve all shown ({count})").format(count=shown))
+        self.approve_all.setEnabled(bool(shown))
+        self.unseen.setText(tr("Scroll to see {count} more").format(count=unseen) * bool(unseen))
+        self.undo.setEnabled(bool(self.tiles.markings))
         for widget in self._for_chosen:
             widget.setEnabled(bool(self.tiles.selectedItems()))

@@ -128,7 +128,7 @@ def choose_layout(session: Session, shell: Shell, reader: Reader) -> None:
         try:
             places = place_images(sample, check_layout(text))
             lines = (line.format(name=names[at], place=places[names[at]]) for at in shown)
-            preview.setText("\n".join(lines))
+            preview.setText("\n".join(map(reader.sees, lines)))
         except MedviewerError as error:
             preview.setText(str(error))
 

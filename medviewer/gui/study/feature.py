@@ -57,7 +57,8 @@ class Feature(QObject):
         for state, (text, key) in MARKS.items():
             slot = later("marking:mark_open_frame", state)
             own: dict[str, Any] = {"keys": key, "section": "states", "needs_image": True}
-            add(mark_action(state), tr(text), slot, menu="study", **own)
+            # Or a held key would judge frame after frame.
+            add(mark_action(state), tr(text), slot, menu="study", **own).setAutoRepeat(False)
         for action_id, text, slot, key in (
             ("next_needed", tr("Next that needs me"), later("marking:go_on", 1), "J"),
             (
@@ -78,6 +79,16 @@ class Feature(QObject):
             keys="Ctrl+B",
             section="go on",
             checked=False,
+            page=None,
+        )
+        add(
+            "show_pathology",
+            tr("Show the pathology"),
+            lambda on: self._started().show_pathology(on),
+            menu="study",
+            section="go on",
+            checked=False,
+            revealing=True,
             page=None,
         )
         for action_id, text in (

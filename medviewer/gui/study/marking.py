@@ -75,6 +75,10 @@ def mark_open_frame(
         shell.notify(tr("A second reading is not reviewed."))
         return
     viewport.about_to_leave.emit()
+    # An approval is of the outlines, and "no lesion" dismisses the proposals.
+    judged = {State.APPROVED: document.annotation.lesions, State.NO_LESION: document.proposals}
+    if state in judged and viewport.canvas.reveal_unseen(judged[state](frame)):
+        return
 
     def apply(wanted: Standing) -> None:
         if document is not viewport.document:

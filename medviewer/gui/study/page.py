@@ -2,7 +2,14 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QHBoxLayout,
+    QStackedWidget,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from medviewer.base.text import tr
 from medviewer.gui.browsing.browser import Browser
@@ -62,7 +69,10 @@ class StudyPage(QWidget):
         self.import_button = button(
             tr("Import table…"), lambda: dialogs.import_table(session, shell, reader)
         )
-        shell.add_revealing(self.layout_button, self.import_button)
+        self.pathology = QCheckBox(tr("Pathology"))
+        self.pathology.setToolTip(tr("Hidden from annotators, so that it cannot sway an outline"))
+        self.pathology.clicked.connect(lambda: session.show_pathology(self.pathology.isChecked()))
+        shell.add_revealing(self.layout_button, self.import_button, self.pathology)
         self._stack = QStackedWidget()
         self._lay_out()
         for state in map(State, MARKS):
@@ -74,6 +84,8 @@ class StudyPage(QWidget):
                 keys=key,
                 page=PAGE,
             )
+        text = tr("Contact sheet: {action}").format(action=tr("Undo"))
+        shell.actions.add("undo_on_sheet", text, self._undo, keys="Ctrl+Z", page=PAGE)
         self.tabs.currentChanged.connect(self._show)
         session.loaded.connect(self._show)
         session.progressed.connect(self._show_progress)
@@ -97,6 +109,7 @@ class StudyPage(QWidget):
         for widget in (
             self.problems,
             self.start,
+            self.pathology,
             self.layout_button,
             self.import_button,
             button(tr("Save a package…"), self._shell.actions["save_package"].trigger),
@@ -116,6 +129,10 @@ class StudyPage(QWidget):
         if tiles.isVisible():
             tiles.mark(tiles.chosen, state)
 
+    def _undo(self) -> None:
+        if self.patients.sheet.isVisible():
+            self.patients.sheet.tiles.undo()
+
     def _load_if_shown(self) -> None:
         if self.isVisible():
             self._session.load()
@@ -132,6 +149,8 @@ class StudyPage(QWidget):
         self.start.setVisible(bool(study) and not session.started)
         for widget in (self.layout_button, self.import_button):
             widget.setEnabled(bool(study))
+        self.pathology.setChecked(not self._reader.hides_pathology)
+        self.pathology.setEnabled(self._shell.actions["show_pathology"].isEnabled())
         name = self._reader.sees(f"{study.root.name}   ") if study else ""
         self.summary.setText(f"{name}{Tally.of(rows)}" if study else "")
         problems = list(map(self._reader.describe, study.problems)) if study else []

@@ -58,13 +58,17 @@ class LesionTable(QTableWidget):
             return
         keys, data = list(lesions), list(lesions.values())
         self._keys = keys
-        self._fields = list(dict.fromkeys([*LESION_FIELDS, *(n for one in data for n in one)]))
+        fields = dict.fromkeys([*LESION_FIELDS, *(n for one in data for n in one)])
+        self._fields = list(filter(self._session.shows, fields))
         with QSignalBlocker(self):
             self.setRowCount(len(keys))
             self.setColumnCount(len(self._fields))
             self.setHorizontalHeaderLabels([tr(name) for name in self._fields])
             name = tr("{patient}, lesion {lesion}")
-            self.setVerticalHeaderLabels([name.format(patient=k[1], lesion=k[2]) for k in keys])
+            sees = self._reader.sees
+            self.setVerticalHeaderLabels(
+                [name.format(patient=sees(k[1]), lesion=sees(k[2])) for k in keys]
+            )
             for row, values in enumerate(data):
                 for column, field in enumerate(self._fields):
                     self.setItem(row, column, QTableWidgetItem(values.get(field, "")))

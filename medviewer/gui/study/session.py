@@ -18,6 +18,7 @@ from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 from medviewer.gui.study.names import PANEL
+from medviewer.library.folder import LESION_FIELDS, PATHOLOGY
 from medviewer.library.store.folder import digest, find_study, fingerprint, is_study, plain_path
 from medviewer.library.store.following import Key
 from medviewer.study.ledger import reading_path
@@ -50,6 +51,7 @@ class Session(QObject):
         self.started = False
         self.second_reader = ""
         """The second reader whose outlines stand in for the real ones; else empty."""
+        self._wants_pathology = False
         self._readings: dict[str, tuple[Row, ...]] = {}
         self._touched: set[Path] = set()
         """Images refreshed since the last load began, which it may have read too early."""
@@ -209,6 +211,11 @@ class Session(QObject):
         if blind and not self.study:
             self.load()
 
+    def show_pathology(self, shown: bool) -> None:
+        """An annotator's choice, which lasts until the program is closed."""
+        self._wants_pathology = shown
+        self.apply_role()
+
     def apply_role(self) -> None:
         reading = self.started and self.role is Role.SECOND_READER
         second = (self._reader.name or "?") if reading else ""
@@ -222,6 +229,13 @@ class Session(QObject):
                 self.load()
         wanted = self._reader.wants_blind
         self._show_blind(reading or (wanted and (self.started or self._reader.blind)))
+        annotating = self.started and self.role is Role.ANNOTATOR
+        hidden = annotating and not self._wants_pathology
+        self._shell.actions["show_pathology"].setChecked(not hidden)
+        self._shell.actions["show_pathology"].setEnabled(annotating)
+        if hidden != self._reader.hides_pathology:
+            self._reader.hide_pathology(hidden)
+            self.loaded.emit()
         self.reordered.emit()
         self.changed.emit()
 
@@ -229,14 +243,20 @@ class Session(QObject):
 
     def lesion_data(self, keys: Iterable[Key]) -> dict[Key, dict[str, str]]:
         study = self._in_sight
-        return {key: study.lesion_data(key) for key in keys} if study else {}
+        data = {key: study.lesion_data(key) for key in keys} if study else {}
+        return {key: {n: own[n] for n in own if self.shows(n)} for key, own in data.items()}
+
+    def shows(self, field: str) -> bool:
+        """An imported column may be a grade or a stain, so an annotator sees only known ones."""
+        return not self._reader.hides_pathology or (field in LESION_FIELDS and field != PATHOLOGY)
 
     def data_conflicts(self) -> list[tuple[Key, str]]:
-        return self._in_sight.data_conflicts() if self._in_sight else []
+        conflicts = self._in_sight.data_conflicts() if self._in_sight else []
+        return [(key, name) for key, name in conflicts if key[0] != "lesion" or self.shows(name)]
 
     def flow(self, study: Study) -> Flow:
         flow = inclusion_flow(study)
-        return flow if self._in_sight else replace(flow, pathology={})
+        return flow if self._in_sight and self.shows(PATHOLOGY) else replace(flow, pathology={})
 
     @property
     def _in_sight(self) -> Study | None:
@@ -247,7 +267,11 @@ class Session(QObject):
 
     def lesion_name(self, row: Row) -> str:
         plain = row.lesion.isdecimal() or not self._reader.blind
-        return row.lesion if plain else digest(row.lesion_key)[:3].upper()
+        return (
+            self._reader.sees(row.lesion, row.lesion)
+            if plain
+            else digest(row.lesion_key)[:3].upper()
+        )
 
     def frame_name(self, row: Row) -> str:
         name = self._reader.name_of(Path(self.root or "", row.name))

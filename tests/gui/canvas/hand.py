@@ -86,6 +86,9 @@ class Hand:
         for key in keys:
             press(self.window, key)
 
+    def look(self):
+        self.viewport.repaint()
+
     def refocus(self):
         """What a window manager does when a dialog closes."""
         self.window.activateWindow()

@@ -212,8 +212,36 @@ def test_a_proposal_is_dashed_and_a_drawn_shape_is_not(hand):
 
 def test_one_key_accepts_and_goes_on(hand):
     hand.document.add([proposal()])
+    hand.look()
     hand.keys("G")
     assert hand.saved("1.json").rois[0].is_lesion
+    assert hand.window.viewport.image.path.name == "2.png"
+
+
+@pytest.mark.parametrize("key", ["G", "Y"])
+def test_a_proposal_outside_the_view_is_shown_before_it_is_accepted(hand, key):
+    hand.canvas.view.fit_box((10, 100, 110, 180))
+    hand.document.add([proposal(20), proposal(310)])
+    hand.look()
+    hand.keys(key)
+    assert [roi.is_lesion for roi in hand.saved("1.json").rois] == [True, False]
+    assert hand.window.viewport.image.path.name == "1.png" and "not been in view" in hand.hint
+    hand.keys(key)
+    assert [roi.is_lesion for roi in hand.saved("1.json").rois] == [True, True]
+    assert not hand.window.shell.actions["accept_and_advance"].autoRepeat()
+
+
+def test_a_proposal_that_arrives_with_the_key_is_not_accepted(hand):
+    hand.document.add([proposal()])
+    hand.window.shell.actions["accept_and_advance"].trigger()
+    assert not hand.roi.is_lesion and hand.window.browser.path.name == "1.png"
+
+
+def test_going_on_accepts_no_twin_of_a_lesion_that_was_outlined_by_hand(hand):
+    hand.document.add([proposal(), square(), proposal(300)])
+    hand.look()
+    hand.keys("G")
+    assert [roi.is_lesion for roi in hand.saved("1.json").rois] == [False, True, True]
     assert hand.window.viewport.image.path.name == "2.png"
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from medviewer.core.geometry import bounds, corners, dice, polygon_mask
-from medviewer.core.roi import ReviewState, Shape
+from medviewer.core.roi import ReviewState, Roi, Shape
 from medviewer.demo.eus import eus_phantom
 from medviewer.demo.scans import write_phantom
 from medviewer.demo.thyroid import SOLID, thyroid_phantom, thyroid_sweep
 from medviewer.gui.canvas.tools.outlining import Outlining
-from tests.gui.canvas.hand import CTRL, RIGHT, SHIFT, SQUARE, near, proposal
+from tests.gui.canvas.hand import CTRL, RIGHT, SHIFT, SQUARE, near, proposal, square
 from tests.gui.driving import notices
 
 
@@ -104,6 +104,30 @@ def test_a_proposed_box_is_outlined_in_its_place(hand, outliner):
     hand.settle()
     hand.keys("Esc")
     assert (hand.roi.id, hand.roi.label, hand.roi.shape) == (box.id, "nodule", Shape.POLYGON)
+
+
+@pytest.mark.parametrize("tool", ["S", "B"])
+def test_a_click_inside_an_outline_adds_no_second_lesion(hand, outliner, tool):
+    calipers = Roi("caliper", Shape.LINE, ((100, 150), (200, 150)))
+    hand.document.add([drawn := square("cyst"), calipers, square("other", 180)])
+    hand.keys(tool)
+    hand.click((150, 150))
+    hand.settle()
+    assert hand.rois[0].points == drawn.points and hand.document.selection == (drawn.id,)
+    hand.click((150, 150))
+    hand.settle()
+    assert len(hand.rois) == 3 and len(outliner.calls) == (tool == "S")
+
+
+def test_a_box_around_a_proposal_redraws_it_and_one_inside_an_outline_is_new(hand, outliner):
+    hand.document.add([box := proposal()])
+    hand.keys("S")
+    hand.drag((95, 95), (190, 190))
+    hand.settle()
+    assert (hand.roi.id, hand.roi.is_lesion) == (box.id, True)
+    hand.drag((120, 120), (150, 150))
+    hand.settle()
+    assert len(hand.rois) == 2
 
 
 def test_finding_nothing_is_said_and_stops_the_advance(hand, outliner):

@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor
 
 from medviewer.base.storage import resources_folder
 from medviewer.base.text import tr, tr_later
-from medviewer.core.roi import CALIPER_LABEL, Roi
+from medviewer.core.roi import MEASURE_LABELS, Roi
 from medviewer.gui.canvas.paint import MEASURE
 
 DEFAULT_LABEL = "lesion"
@@ -102,7 +102,7 @@ class LabelBook(QObject):
         """By place in the list, so that neighbours differ."""
         if label in self.colours:
             return self.colours[label]
-        if label in (CALIPER_LABEL, ""):
+        if label in (*MEASURE_LABELS, ""):
             return MEASURE
         listed = self.labels or [self.current]
         place = listed.index(label) if label in listed else zlib.crc32(ascii(label).encode())
@@ -124,7 +124,7 @@ class LabelBook(QObject):
         self.changed.emit()
 
     def learn(self, labels: Iterable[str]) -> None:
-        known = {*self.known, CALIPER_LABEL, ""}
+        known = {*self.known, *MEASURE_LABELS, ""}
         new = [label for label in dict.fromkeys(labels) if label not in known]
         if new and not self.exact:
             self.known += new

@@ -20,12 +20,12 @@ class Stroke:
     def __init__(self, points: Points, radius: float, rows: int, columns: int) -> None:
         import cv2
 
-        self._points, self._radius, self._size = np.array(points), radius, (rows, columns)
-        origin = np.maximum(self._points.min(axis=0) - radius - 1, 0)
-        extent = np.minimum(self._points.max(axis=0) + radius + 1, (columns, rows)) - origin
+        self.points, self._radius, self._size = np.array(points), radius, (rows, columns)
+        origin = np.maximum(self.points.min(axis=0) - radius - 1, 0)
+        extent = np.minimum(self.points.max(axis=0) + radius + 1, (columns, rows)) - origin
         scale = min(8.0, _FINE_SIDE_PX / float(extent.max()))
         width, height = np.maximum(extent * scale, 1).astype(int)
-        fine = _covered((self._points - origin) * scale, radius * scale, height, width)
+        fine = _covered((self.points - origin) * scale, radius * scale, height, width)
         # Qt's own stroker crosses itself, which its boolean operations do not survive.
         self.path = QPainterPath()
         for contour in cv2.findContours(fine, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
@@ -60,7 +60,7 @@ class Stroke:
         return _as_mask(roi, mask & ~covered) if (mask & covered).any() else roi
 
     def _mask(self) -> Array:
-        return _covered(self._points, self._radius, *self._size) > 0
+        return _covered(self.points, self._radius, *self._size) > 0
 
 
 def _covered(points: Array, radius: float, rows: int, columns: int) -> Array:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QPainter, QPen
 
 from medviewer.base.text import tr_later
 from medviewer.core.geometry import bounds, corners
-from medviewer.core.roi import CALIPER_LABEL, Roi, Shape
+from medviewer.core.roi import ANGLE_LABEL, CALIPER_LABEL, Roi, Shape
 from medviewer.core.types import Point
 from medviewer.gui.canvas import paint
 from medviewer.gui.canvas.canvas import Canvas
@@ -129,6 +129,17 @@ class CaliperTool(LineTool):
         return self.canvas.new_roi(
             self.shape, points, label=labels.current if labels.exact else CALIPER_LABEL
         )
+
+
+class AngleTool(ClickTool):
+    hint = tr_later("Click the end of one arm, the corner, and the end of the other arm.")
+    shape = Shape.LINESTRIP
+    fewest = most = 3
+
+    def build(self, points: Points) -> Roi | None:
+        if self.canvas.labels.exact:
+            return self.canvas.new_roi(self.shape, points, attributes={ANGLE_LABEL: True})
+        return self.canvas.new_roi(self.shape, points, label=ANGLE_LABEL)
 
 
 class KnownLengthTool(LineTool):

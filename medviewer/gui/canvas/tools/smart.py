@@ -7,13 +7,13 @@ from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QPainter, QPen
 
 from medviewer.base.text import tr, tr_later
-from medviewer.core.geometry import bounds, corners, roi_box
+from medviewer.core.geometry import bounds, box_iou, corners, roi_box
 from medviewer.core.roi import ReviewState, Roi, Shape
 from medviewer.core.types import Box, Point
 from medviewer.gui.canvas import paint
 from medviewer.gui.canvas.canvas import Canvas
 from medviewer.gui.canvas.gestures import Pointer
-from medviewer.gui.canvas.shapes import is_locked
+from medviewer.gui.canvas.shapes import SAME_LESION_IOU, is_locked
 from medviewer.gui.canvas.tools.click import paint_guides
 from medviewer.gui.canvas.tools.outlining import Outlining
 from medviewer.gui.canvas.tools.reshape import Points
@@ -63,7 +63,7 @@ class SmartTool(Tool):
         span = pointer.screen - press.screen
         if min(abs(span.x()), abs(span.y())) >= _SMALLEST_BOX_PX:
             box = bounds([press.point, pointer.point])
-            self.finish_then(lambda: self._ask(Prompt(box)))
+            self.finish_then(lambda: self._box(box))
         else:
             self._click(press.point, remove=press.shift or press.alt)
             if press.ctrl:
@@ -148,9 +148,27 @@ class SmartTool(Tool):
                 painter.drawEllipse(centre, 6, 6)
                 painter.drawLines([QLineF(centre - arm, centre + arm) for arm in arms])
 
+    def _box(self, box: Box) -> None:
+        """Around a lesion that has a proposal or an outline with this label, it redraws that."""
+        label = self.canvas.labels.current
+        overlaps = {
+            roi.id: box_iou(box, roi_box(roi))
+            for roi in self.canvas.shapes.visible()
+            if roi.encloses_area and not is_locked(roi)
+            if roi.state is ReviewState.PROPOSED or roi.label == label
+        }
+        if max(overlaps.values(), default=0) >= SAME_LESION_IOU:
+            self._roi_id, self._is_new = max(overlaps, key=overlaps.__getitem__), False
+        self._ask(Prompt(box))
+
     def _click(self, point: Point, remove: bool) -> None:
         prompt = self.prompt or self._adopt_selected(point)
-        if not remove:
+        if prompt is None and (around := self.canvas.shapes.area_at(point)):
+            self.canvas.document.select([around.id])
+            if self.canvas.unlocked_selection():
+                text = tr("Click again to correct this outline, or drag a box for another lesion.")
+                self.canvas.message.emit(text)
+        elif not remove:
             prompt = prompt or Prompt()
             self._ask(replace(prompt, inside=(*prompt.inside, point)))
         elif prompt is not None:
@@ -159,14 +177,14 @@ class SmartTool(Tool):
             self.canvas.message.emit(tr("Drag a box or click inside the lesion first."))
 
     def _adopt_selected(self, point: Point) -> Prompt | None:
-        """A first click on the selected shape corrects it; one elsewhere starts a new shape."""
+        """A first click in the selected shape, or on its border, corrects it."""
         hit = self.canvas.shapes.hit(point)
-        if hit is None or hit.roi.id not in self.canvas.document.selection:
-            return None
-        if not hit.roi.shape.has_area or is_locked(hit.roi):
-            return None
-        self._roi_id, self._is_new = hit.roi.id, False
-        return Prompt(roi_box(hit.roi))
+        for roi in (self.canvas.shapes.area_at(point), hit.roi if hit else None):
+            selected = roi and roi.id in self.canvas.document.selection
+            if roi and selected and roi.encloses_area and not is_locked(roi):
+                self._roi_id, self._is_new = roi.id, False
+                return Prompt(roi_box(roi))
+        return None
 
     def _ask(self, prompt: Prompt) -> None:
         frame = self.canvas.frame

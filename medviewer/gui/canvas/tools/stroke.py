@@ -11,7 +11,7 @@ from medviewer.core.geometry import as_points, outline, simplify
 from medviewer.core.roi import Roi, Shape
 from medviewer.gui.canvas import paint
 from medviewer.gui.canvas.canvas import Canvas
-from medviewer.gui.canvas.gestures import Pointer
+from medviewer.gui.canvas.gestures import DRAG_PX, Pointer
 from medviewer.gui.canvas.shapes import is_locked
 from medviewer.gui.canvas.tools import reshape
 from medviewer.gui.canvas.tools.brush import Stroke
@@ -144,7 +144,10 @@ class BrushTool(StrokeTool):
                 canvas.document.replace([stroke.added_to(roi) or roi], tr("Brush"))
                 canvas.document.select([roi.id])
                 return
-        if border := stroke.border():
+        dab = np.ptp(stroke.points, axis=0).max() * canvas.view.screen_scale[0] < DRAG_PX
+        if dab and (around := canvas.shapes.area_at(as_points(stroke.points)[0])):
+            canvas.document.select([around.id])
+        elif border := stroke.border():
             canvas.add_drawn(canvas.new_roi(Shape.POLYGON, border))
 
     def paint(self, painter: QPainter) -> None:
@@ -159,9 +162,12 @@ class BrushTool(StrokeTool):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if view.pointer:
             across, down = view.screen_scale
+            radii = [self.radius_px, self.radius_px * down / across]
             painter.setPen(QPen(paint.TEXT, 1))
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawEllipse(view.pointer.screen, self.radius_px, self.radius_px * down / across)
+            painter.drawEllipse(
+                view.pointer.screen, *(radii[::-1] if view.orientation.sideways else radii)
+            )
 
 
 class EraserTool(BrushTool):

@@ -65,6 +65,7 @@ class Toolbox(QObject):
         add("create_points", tr("Points"), click.PointsTool(canvas))
         add = partial(self._add, "measure")
         add("calipers", tr("Calipers"), click.CaliperTool(canvas), "M")
+        add("angle", tr("Angle"), click.AngleTool(canvas), "Shift+M")
         add("known_length", tr("Mark a known length"), known_length.tool, "K")
         add("window_level", tr("Window and level"), WindowTool(canvas), "L")
         known_length.add_actions()
