@@ -31,6 +31,10 @@ _NO_NAMES = {
 }  # fmt: skip
 
 
+class SignedMeanwhileError(MedviewerError):
+    """Someone signed for this exam after the signer last looked."""
+
+
 class ReportState(StrEnum):
     NONE = ""
     DRAFT = "draft"
@@ -91,8 +95,10 @@ def store_signed(files: Sequence[Path], locate: Locate | None, signed: Signed) -
         with locked(home / _FOLDER):
             for other in read_signed(files, locate):
                 if other.task == signed.task and other.id not in signed.follows:
-                    text = tr("{name} has signed meanwhile. Read that first; yours is kept.")
-                    raise MedviewerError(text.format(name=other.signer or tr("Someone")))
+                    text = tr(
+                        "Not signed: {name} was first. Read theirs, and add to it if need be."
+                    )
+                    raise SignedMeanwhileError(text.format(name=other.signer or tr("Someone")))
             keep(files[0], locate, f"{_FOLDER}/{signed.sha256}.pdf", signed.pdf)
             keep(files[0], locate, f"{_FOLDER}/{own_id}.json", record.encode())
             # With several images, so that deleting one does not hide the report.

@@ -1,15 +1,15 @@
 """What a report says, whichever analysis it is of. All text is plain and already translated."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from medviewer.base.text import tr
 from medviewer.core.finding import Fact
 from medviewer.core.roi import Annotation
 from medviewer.core.types import Array
 
 _ATTRIBUTE = "report"
-_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,22 @@ class Report:
     letterhead: Letterhead = Letterhead()
     signed: str = ""
     """When the author signed it."""
+    conclusion_title: str = ""
+    hint: str = ""
+    """For whoever makes the report. It is not printed."""
+
+    def prose(self) -> list[tuple[str, str]]:
+        """The doctor's texts under their headings, the conclusion first."""
+        return [
+            (self.conclusion_title or tr("Doctor's conclusion"), self.conclusion.strip()),
+            (tr("Impression"), self.impression.strip()),
+            (tr("Findings"), self.findings.strip()),
+        ]
+
+    def signature(self) -> tuple[Fact, Fact]:
+        if self.signed:
+            return Fact(tr("Signed by"), self.author), Fact(tr("Signed on"), self.signed)
+        return Fact(tr("Doctor"), self.author), Fact(tr("Signature"), "")
 
 
 def known(*facts: Fact) -> tuple[Fact, ...]:
@@ -75,13 +91,9 @@ def known(*facts: Fact) -> tuple[Fact, ...]:
 
 
 def stored_conclusion(annotation: Annotation, task: str) -> str:
+    """As versions 0.1.0 and 0.2.0 kept it."""
     text = _conclusions(annotation).get(task)
     return text if isinstance(text, str) else ""
-
-
-def with_conclusion(annotation: Annotation, task: str, text: str) -> Annotation:
-    stored = {"version": _FORMAT_VERSION, "conclusions": {**_conclusions(annotation), task: text}}
-    return replace(annotation, attributes={**annotation.attributes, _ATTRIBUTE: stored})
 
 
 def _conclusions(annotation: Annotation) -> Mapping[str, object]:

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from io import BytesIO
+from itertools import accumulate, zip_longest
 
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
@@ -18,13 +19,15 @@ from medviewer.base.text import DISCLAIMER, tr
 from medviewer.base.version import __version__
 from medviewer.core.finding import Fact
 from medviewer.core.types import Array
-from medviewer.reports.content import KeyImage, Report
+from medviewer.reports.content import KeyImage, Report, Section
+from medviewer.reports.text import fact_text
 
 PAGE_WIDTH, PAGE_HEIGHT = 595.28, 841.89
-_LEFT, _RIGHT, _TOP, _BOTTOM = 46.0, PAGE_WIDTH - 46, 44.0, PAGE_HEIGHT - 56
-_WIDTH, _NAME_WIDTH = _RIGHT - _LEFT, 118
+_LEFT, _RIGHT, _TOP, _BOTTOM = 46.0, PAGE_WIDTH - 46, 36.0, PAGE_HEIGHT - 52
+_WIDTH, _NAME_WIDTH = _RIGHT - _LEFT, 80
 _INK, _MUTED, _ACCENT, _ALERT, _RULE = "#16191d", "#5d6670", "#12616d", "#9a3412", "#c5cbd2"
-_BODY, _SMALL, _LEADING = 9.0, 7.5, 1.4
+_BODY, _TABLE, _SMALL, _LEADING = 9.0, 8.0, 7.0, 1.33
+_GAP, _LOGO_WIDTH, _LOGO_HEIGHT = 8, 120, 40
 # A Chinese line may break after any character, but not before closing punctuation.
 _PIECE = re.compile(r"[\u2e80-\ud7af][，。、；：？！）》”]* *|[^ \u2e80-\ud7af]+ *| +")
 
@@ -65,33 +68,47 @@ def font_name() -> str:
 
 
 def lay_out(report: Report) -> list[Page]:
+    """The images are as large as the fewest pages allow."""
+    count = max(len(report.images), 1)
+    sizes = [(2, 1.0), (2, 0.9), (2, 0.8), (2, 0.7), (3, 1.0), (4, 1.0), (4, 0.8)]
+    sizes = [(min(across, count), share) for across, share in sizes]
+    sizes += [(count, 0.6)] * (count <= 2)
+    pages = min((_filled(report, *size) for size in dict.fromkeys(sizes)), key=len)
+    for number, page in enumerate(pages, 1):
+        page += _footer(report, number, len(pages))
+    return pages
+
+
+def _filled(report: Report, across: int, share: float) -> list[Page]:
     sheet = _Sheet()
-    sheet.paragraph(report.title, 17, _ACCENT)
-    sheet.paragraph(tr(DISCLAIMER), _BODY, _ALERT)
-    sheet.heading(tr("Patient"))
-    sheet.columns((Fact(tr("Full name"), report.patient_name or "—"), *report.patient))
-    sheet.images(report.images)
+    sheet.letterhead(report)
+    sheet.run_on((Fact(tr("Full name"), report.patient_name or "—"), *report.patient))
+    for at, (title, text) in enumerate(report.prose()):
+        if text:
+            sheet.heading(title)
+            for line in text.splitlines():
+                sheet.paragraph(line, 9.5 if at < 2 else _BODY)
+        elif not (at or report.signed):
+            sheet.heading(title)
+            sheet.line_to_write_on()
+    for start in range(0, len(report.images), across):
+        sheet.images(report.images[start : start + across], across, share)
     for section in report.sections:
-        sheet.heading(section.title, keep=26 if section.two_columns else _height(section.facts))
-        if section.two_columns:
-            sheet.columns(section.facts, name_width=170)
-        else:
-            sheet.facts(section.facts)
+        sheet.section(section)
     if report.warnings:
-        sheet.heading(tr("Warnings"))
+        sheet.small_heading(tr("Warnings"), _ALERT)
         for warning in report.warnings:
-            sheet.paragraph(warning, _BODY, _ALERT)
-    sheet.heading(tr("Doctor's conclusion"), keep=75)
-    sheet.conclusion(report.conclusion, report.author)
+            sheet.paragraph(warning, _TABLE, _ALERT)
     if report.models:
-        sheet.heading(tr("Models and their limits"), keep=_height(report.models, _SMALL))
-        sheet.facts(report.models, _SMALL)
-    for number, page in enumerate(sheet.pages, 1):
-        page += _footer(report, number, len(sheet.pages))
+        sheet.small_heading(tr("Models and their limits"))
+        sheet.paragraph(" ".join(map(fact_text, report.models)), _SMALL, _MUTED)
+    sheet.rule()
+    sheet.columns(report.signature())
     return sheet.pages
 
 
-def wrap(text: str, size: float, width: float) -> list[str]:
+@lru_cache(maxsize=1024)
+def wrap(text: str, size: float, width: float) -> tuple[str, ...]:
     lines = []
     for paragraph in text.expandtabs(4).splitlines() or [""]:
         line = ""
@@ -103,7 +120,7 @@ def wrap(text: str, size: float, width: float) -> list[str]:
                 line = ""
             line += piece
         lines.append(line.rstrip())
-    return lines
+    return tuple(lines)
 
 
 class _Sheet:
@@ -114,52 +131,106 @@ class _Sheet:
     def paragraph(self, text: str, size: float = _BODY, colour: str = _INK) -> None:
         self._row([(_LEFT, _WIDTH, text, colour)], size)
 
+    def letterhead(self, report: Report) -> None:
+        name, logo, x = report.letterhead.name.strip(), report.letterhead.logo, _LEFT
+        if logo is not None:
+            scale = min(_LOGO_WIDTH / logo.shape[1], _LOGO_HEIGHT / len(logo))
+            self.pages[-1].append(Picture(x, _TOP, logo.shape[1] * scale, len(logo) * scale, logo))
+            x += logo.shape[1] * scale + 12
+        if name:
+            self._row([(x, _RIGHT - x, name, _INK)], 15)
+        self._row([(x, _RIGHT - x, report.title, _ACCENT)], 12 if name else 16)
+        self._row([(x, _RIGHT - x, tr(DISCLAIMER), _ALERT)], _TABLE)
+        self._y = max(self._y, 0 if logo is None else _TOP + _LOGO_HEIGHT)
+        self.rule(_ACCENT)
+
+    def rule(self, colour: str = _RULE) -> None:
+        self._make_room(22)
+        self.pages[-1].append(Rule(_LEFT, _RIGHT, self._y + 4, colour))
+        self._y += 9
+
     def heading(self, title: str, keep: float = 26) -> None:
         """`keep` is the height that must follow it on the same page."""
-        self._y += 9
-        self._make_room(20 + keep)
-        self.paragraph(title, 11, _ACCENT)
+        self._y += 5
+        self._make_room(18 + keep)
+        self.paragraph(title, 10.5, _ACCENT)
         self.pages[-1].append(Rule(_LEFT, _RIGHT, self._y, _RULE))
         self._y += 3
 
-    def facts(self, facts: Sequence[Fact], size: float = _BODY) -> None:
-        for fact in facts:
-            own = _SMALL if fact.detail else size
-            self._row(_cells(fact, _LEFT, _NAME_WIDTH, _WIDTH), own)
+    def small_heading(self, title: str, colour: str = _ACCENT) -> None:
+        self._y += 3
+        self._make_room(32)
+        self.paragraph(title, _TABLE, colour)
 
-    def columns(self, facts: Sequence[Fact], name_width: float = 68) -> None:
+    def line_to_write_on(self) -> None:
+        self._y += 17
+        self.pages[-1].append(Rule(_LEFT, _RIGHT, self._y, _RULE))
+
+    def section(self, section: Section) -> None:
+        if section.table or section.two_columns:
+            self.heading(section.title)
+        elif all(fact.detail for fact in section.facts):
+            self.small_heading(section.title)
+        else:
+            self.heading(section.title, keep=_height(section.facts))
+        if section.table:
+            self.table(section.table)
+        if section.two_columns:
+            self.columns(section.facts, name_width=170)
+        else:
+            self.facts(section.facts)
+
+    def table(self, rows: Sequence[Sequence[str]]) -> None:
+        """A column without a head holds names."""
+        columns = list(zip_longest(*rows, fillvalue=""))
+        widest = [max(_width(text, _TABLE) for text in column) + _GAP for column in columns]
+        widths = [own * min(_WIDTH / sum(widest), 2) for own in widest]
+        for at, row in enumerate(rows):
+            colours = [_MUTED if not own[0] else _INK if at else _ACCENT for own in columns]
+            starts, inner = accumulate(widths, initial=_LEFT), (own - 4 for own in widths)
+            self._row(list(zip(starts, inner, row, colours, strict=False)), _TABLE)
+
+    def facts(self, facts: Sequence[Fact]) -> None:
+        name_width = _NAME_WIDTH if any(fact.name for fact in facts) else 0
+        for fact in facts:
+            self._row(_cells(fact, _LEFT, name_width, _WIDTH), _SMALL if fact.detail else _BODY)
+
+    def run_on(self, facts: Sequence[Fact]) -> None:
+        """One after another, as many to a line as fit."""
+        cells: list[tuple[float, float, str, str]] = []
+        x = _LEFT
+        for fact in facts:
+            name = _width(fact.name, _BODY) + 7
+            width = min(name + _width(fact.text, _BODY) + 1, _WIDTH)
+            if cells and x + width > _RIGHT:
+                self._row(cells, _BODY)
+                cells, x = [], _LEFT
+            cells += _cells(fact, x, name, width)
+            x += width + 2 * _GAP
+        self._row(cells, _BODY)
+
+    def columns(self, facts: Sequence[Fact], name_width: float = 54) -> None:
         for start in range(0, len(facts), 2):
             pair = zip(facts[start : start + 2], (_LEFT, _LEFT + _WIDTH / 2), strict=False)
-            self._row(
-                [c for fact, x in pair for c in _cells(fact, x, name_width, _WIDTH / 2 - 8)], _BODY
-            )
+            cells = (_cells(fact, x, name_width, _WIDTH / 2 - _GAP) for fact, x in pair)
+            self._row([cell for own in cells for cell in own], _BODY)
 
-    def images(self, images: Sequence[KeyImage]) -> None:
-        if not images:
-            return
-        cell = (_WIDTH - 8 * (len(images) - 1)) / len(images)
-        scales = [min(cell / i.pixels.shape[1], i.tallest_pt / i.pixels.shape[0]) for i in images]
+    def images(self, images: Sequence[KeyImage], across: int, share: float) -> None:
+        cell = (_WIDTH - _GAP * (across - 1)) / across
+        scales = [
+            share * min(cell / i.pixels.shape[1], i.tallest_pt / len(i.pixels)) for i in images
+        ]
         height = max(scale * len(i.pixels) for scale, i in zip(scales, images, strict=True))
-        self._y += 10
+        self._y += 4
         self._make_room(height + 14)
         captions = []
         for index, (image, scale) in enumerate(zip(images, scales, strict=True)):
             rows, columns = image.pixels.shape[:2]
-            x = _LEFT + index * (cell + 8)
+            x = _LEFT + index * (cell + _GAP)
             self.pages[-1].append(Picture(x, self._y, columns * scale, rows * scale, image.pixels))
             captions.append((x, cell, image.caption, _MUTED))
         self._y += height + 2
         self._row(captions, _SMALL)
-
-    def conclusion(self, text: str, author: str) -> None:
-        if text.strip():
-            self.paragraph(text.strip(), 10)
-        else:
-            for _ in range(2):
-                self._y += 19
-                self.pages[-1].append(Rule(_LEFT, _RIGHT, self._y, _RULE))
-        self._y += 10
-        self.columns((Fact(tr("Doctor"), author), Fact(tr("Signature"), "")))
 
     def _row(self, cells: Sequence[tuple[float, float, str, str]], size: float) -> None:
         """Cells of (x, width, text, colour) side by side. A long row runs onto the next page."""
@@ -178,10 +249,11 @@ class _Sheet:
             self._y = _TOP
 
 
-def _height(facts: Sequence[Fact], size: float = _BODY) -> float:
+def _height(facts: Sequence[Fact]) -> float:
     """Of a section that is short enough to keep on one page."""
-    lines = sum(len(wrap(fact.text, size, _WIDTH - _NAME_WIDTH)) for fact in facts)
-    return min(lines * size * _LEADING + len(facts), 170)
+    sizes = [(fact.text, _SMALL if fact.detail else _BODY) for fact in facts]
+    lines = sum(len(wrap(text, size, _WIDTH - _NAME_WIDTH)) * size for text, size in sizes)
+    return min(lines * _LEADING + len(facts), 120)
 
 
 def _cells(fact: Fact, x: float, name: float, width: float) -> list[tuple[float, float, str, str]]:
@@ -193,7 +265,7 @@ def _footer(report: Report, number: int, pages: int) -> Page:
     name = wrap(report.patient_name, _SMALL, 130)[0]
     left = f"{tr(DISCLAIMER)} · medviewer {__version__} · {date.today().isoformat()}"
     right = f"{name} · {page}" if name else page
-    baseline = _BOTTOM + 22
+    baseline = _BOTTOM + 20
     return [
         Rule(_LEFT, _RIGHT, baseline - 11, _RULE),
         Text(_LEFT, baseline, left, _SMALL, _MUTED),

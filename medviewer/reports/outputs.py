@@ -1,12 +1,19 @@
 """The guard of reports, and how they are known by their content."""
 
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from medviewer.base.guard import Guard
+from medviewer.base.guard import Guard, holds
+
+SIGNED_CREATOR = "medviewer, signed"
 
 
-def report_guard(inputs: Iterable[Path] = ()) -> Guard:
+def report_guard(inputs: Iterable[Path] = (), *, signed: bytes = b"") -> Guard:
+    """Nothing replaces a copy of a signed report but the same bytes."""
+    if signed:
+        kind = f"signed report {hashlib.sha256(signed).hexdigest()[:16]}"
+        return Guard(kind, inputs, lambda path: holds(path, signed))
     return Guard("report", inputs, _is_report)
 
 

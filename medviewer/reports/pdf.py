@@ -1,14 +1,12 @@
 """Writing reports as a PDF, with the glyphs that they use embedded."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from io import BytesIO
 
 import PIL.Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from medviewer.base.errors import writing
-from medviewer.base.storage import atomic_file
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.reports.content import Report
 from medviewer.reports.layout import (
@@ -20,21 +18,22 @@ from medviewer.reports.layout import (
     font_name,
     lay_out,
 )
+from medviewer.reports.outputs import SIGNED_CREATOR
 
 
-def write_pdf(path: Path, reports: Sequence[Report]) -> None:
+def pdf_bytes(reports: Sequence[Report]) -> bytes:
     """Each report starts on a page of its own."""
-    with writing(path), atomic_file(path) as stream:
-        canvas = Canvas(stream, (PAGE_WIDTH, PAGE_HEIGHT), initialFontName=font_name())
-        canvas.setTitle(reports[0].title)
-        canvas.setSubject(tr(DISCLAIMER))
-        canvas.setCreator("medviewer")
-        canvas.setAuthor(reports[0].author)
-        for report in reports:
-            for page in lay_out(report):
-                _draw(canvas, page)
-                canvas.showPage()
-        canvas.save()
+    canvas = Canvas(stream := BytesIO(), (PAGE_WIDTH, PAGE_HEIGHT), initialFontName=font_name())
+    canvas.setTitle(reports[0].title)
+    canvas.setSubject(tr(DISCLAIMER))
+    canvas.setCreator(SIGNED_CREATOR if reports[0].signed else "medviewer")
+    canvas.setAuthor(reports[0].author)
+    for report in reports:
+        for page in lay_out(report):
+            _draw(canvas, page)
+            canvas.showPage()
+    canvas.save()
+    return stream.getvalue()
 
 
 def _draw(canvas: Canvas, page: Page) -> None:

@@ -8,6 +8,7 @@ from pydicom import dcmread
 
 from benchmarks import scan_edits
 from medviewer import analyze, load_model
+from medviewer.analyses.performance import figures_text, held_out_tests
 from medviewer.analyses.thyroid.entry import (
     Composition,
     Echogenicity,
@@ -29,8 +30,8 @@ from medviewer.formats.annotations.sidecar import annotation_path
 from medviewer.formats.images.opening import open_image
 from medviewer.models.catalog import find_model
 from medviewer.reports import layout
-from medviewer.reports.content import Report, Section, with_conclusion
-from medviewer.reports.pdf import write_pdf
+from medviewer.reports.content import Report, Section
+from medviewer.reports.pdf import pdf_bytes
 from tests.formats.making import write_picture
 from tests.reports.pdf_reading import page_texts, poppler
 
@@ -39,7 +40,8 @@ PLAIN = Report("Report", "", (), (), (), (), ())
 
 
 def annotate(path, *rois, conclusion=""):
-    annotation = with_conclusion(Annotation(rois), "thyroid", conclusion)
+    stored = {"version": 1, "conclusions": {"thyroid": conclusion}}  # as 0.1.0 and 0.2.0 did
+    annotation = Annotation(rois, attributes={"report": stored})
     write_annotation(annotation_path(path), annotation, open_image(path))
 
 
@@ -82,12 +84,15 @@ def test_a_thyroid_report_holds_the_whole_assessment(two_views, tmp_path):
         "4C, risk 50–90%",
         "mL",
         "rate of 10%",
-        "specificity 76%, AUC 0.91",
         "Another hospital",
         "synthetic phantom",
         find_model("thyroid-classifier").version,
     ):
         assert wanted in text
+    for test in held_out_tests(find_model("thyroid-classifier")):
+        assert text.count(figures_text(test, intervals=True)) == 1
+        assert figures_text(test) not in text
+    assert text.index("建议穿刺") < text.index("Impression") < text.index("Findings")
     assert poppler("pdfimages", "-list", tmp_path / "报告.pdf").count(b" rgb ") == 2
     fonts = poppler("pdffonts", tmp_path / "报告.pdf").decode().splitlines()[2:]
     assert all("WenQuanYi" in font and " yes " in font for font in fonts)
@@ -207,7 +212,7 @@ def test_nothing_is_written_over_an_image_or_from_nothing(tmp_path):
 
 def test_a_long_conclusion_is_never_cut(tmp_path):
     lines = [f"line {number} 结论" for number in range(120)]
-    write_pdf(tmp_path / "long.pdf", [replace(PLAIN, conclusion="\n".join(lines))])
+    (tmp_path / "long.pdf").write_bytes(pdf_bytes([replace(PLAIN, conclusion="\n".join(lines))]))
     text = " ".join(page_texts(tmp_path / "long.pdf"))
     assert all(line in text for line in lines)
 

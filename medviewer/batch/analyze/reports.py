@@ -1,22 +1,31 @@
-"""One report for each exam among many files."""
+"""One report for each exam among many files, and the files that reports are saved as."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from medviewer.analyses.registry import TASKS
 from medviewer.analyses.report import image_report
+from medviewer.analyses.signing import with_conclusions, with_edits, with_image_picks
 from medviewer.analyses.task import ExamAnalyzer, Inputs
-from medviewer.base.errors import InputError
+from medviewer.base.errors import InputError, UsageError
 from medviewer.base.progress import Progress
+from medviewer.base.text import tr
 from medviewer.batch.analyze.outcome import Analysis, Outcome
 from medviewer.batch.analyze.run import Run
 from medviewer.core.patient import Exam
+from medviewer.exchange.dicom.document import encapsulated_pdf, study_of
+from medviewer.library.drafts import Draft, read_draft
 from medviewer.library.exams import find_exams
+from medviewer.library.signed import ReportState, Signed, report_state
 from medviewer.library.source import Source
 from medviewer.library.store.notes import ExamNotes
 from medviewer.models.bundle import load_bundle
 from medviewer.reports.content import Report, stored_conclusion
+from medviewer.reports.pdf import pdf_bytes
+
+_DICOM = ".dcm"
 
 
 def report_paths(
@@ -27,15 +36,21 @@ def report_paths(
     *,
     one_patient: bool = False,
 ) -> Iterator[Report]:
-    """`one_patient` says that the files which name nobody are one person's."""
+    """Unsigned, each as the doctor left its draft.
+
+    `one_patient` says that the files which name nobody are one person's.
+    """
     run, task = Run.of(analysis), TASKS[analysis.task]
     if task.inputs is Inputs.EXAMS:
         analyzer: ExamAnalyzer = run.pipeline.loaded()
-        for done, files in enumerate(analyzer.find(paths)):
+        for done, files in enumerate(analyzer.reported(analyzer.find(paths))):
             progress(done, 0, files.file.name)
             try:
                 report = analyzer.report(files, run.analysis.options)
-                yield replace(report, conclusion=ExamNotes(files.paths[0]).conclusion(task.name))
+                notes = ExamNotes(*report.files)
+                draft = read_draft(notes, task.name)
+                report = with_conclusions(report, [notes.conclusion(task.name)])
+                yield _as_left(with_image_picks(report, draft.picks), draft, notes)
             except InputError as error:
                 failed.append(Outcome.failed(error.path, error.cause))
         return
@@ -51,9 +66,45 @@ def report_paths(
         }
         analysed = run.results(requests, failed)
         for group in filter(None, [analysed] if task.lesion_label else [[one] for one in analysed]):
-            stored = dict.fromkeys(conclusions[result.file] for _, result in group)
-            report = image_report(task, exam, group, chosen)
-            yield replace(report, conclusion="\n".join(filter(None, stored)))
+            try:
+                notes = ExamNotes(*(source.path for source in images))
+                draft = read_draft(notes, task.name)
+                report = image_report(task, exam, group, chosen, draft.picks)
+                stored = (conclusions[result.file] for _, result in group)
+                yield _as_left(with_conclusions(report, stored), draft, notes)
+            except InputError as error:
+                failed.append(Outcome.failed(error.path, error.cause))
+
+
+def reports_file(target: Path, reports: Sequence[Report]) -> bytes:
+    """A PDF, or if the name says so, a DICOM object that holds it."""
+    if target.suffix.lower() != _DICOM:
+        return pdf_bytes(reports)
+    first = reports[0]
+    if len(set(_owners(reports))) > 1:
+        text = tr("A DICOM report belongs to one exam, and these files are of several. Give one.")
+        raise UsageError(text)
+    return encapsulated_pdf(pdf_bytes(reports), first.files[0], first.title, first.patient_name)
+
+
+def signed_file(target: Path, signed: Signed, source: Path) -> bytes:
+    """The bytes that were signed, bare or within a DICOM object in the study of `source`."""
+    if target.suffix.lower() != _DICOM:
+        return signed.pdf
+    title, name = signed.content["title"], signed.content["patient_name"]
+    return encapsulated_pdf(signed.pdf, source, title, name, datetime.fromisoformat(signed.time))
+
+
+def _as_left(drafted: Report, draft: Draft, notes: ExamNotes) -> Report:
+    report = with_edits(drafted, draft)
+    if report_state(notes) is not ReportState.SIGNED:
+        return report
+    text = tr("This exam has a signed report, and this is not it. The window shows that one.")
+    return replace(report, warnings=(text, *report.warnings), hint=text)
+
+
+def _owners(reports: Iterable[Report]) -> Iterator[object]:
+    return ((study_of(one.files[0]), one.patient_name, one.patient) for one in reports)
 
 
 def _nameless_together(exams: Sequence[Exam]) -> list[Exam]:

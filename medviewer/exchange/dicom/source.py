@@ -44,15 +44,10 @@ _PLACEMENT = (
 
 def source_of(page: Page) -> Dataset:
     """The tags of a DICOM source that results need, with gaps filled and old spellings mended."""
-    original, source = read_dataset(page.image.path), pydicom.Dataset()
+    original = read_dataset(page.image.path)
+    source = copied_tags(original)
     source.file_meta = pydicom.FileMetaDataset()
     source.file_meta.TransferSyntaxUID = original.file_meta.TransferSyntaxUID
-    source.SpecificCharacterSet = UTF8
-    for keyword, form in _COPIED.items():
-        text = text_of(original, keyword)
-        if keyword.endswith(("Date", "Time")):  # 1993.11.25 and 14:04:38, from before DICOM 3.
-            text = text.replace("." if keyword.endswith("Date") else ":", "")
-        setattr(source, keyword, text if re.fullmatch(form, text) else "")
     for keyword in _UIDS:
         setattr(source, keyword, text_of(original, keyword) or uid_of(keyword, page.image.path))
     source.SOPClassUID = (
@@ -67,6 +62,18 @@ def source_of(page: Page) -> Dataset:
             source[keyword] = original[keyword]
         source.PositionReferenceIndicator = ""
     return source
+
+
+def copied_tags(original: Dataset) -> Dataset:
+    """The patient and the study."""
+    copy = pydicom.Dataset()
+    copy.SpecificCharacterSet = UTF8
+    for keyword, form in _COPIED.items():
+        text = text_of(original, keyword)
+        if keyword.endswith(("Date", "Time")):  # 1993.11.25 and 14:04:38, from before DICOM 3.
+            text = text.replace("." if keyword.endswith("Date") else ":", "")
+        setattr(copy, keyword, text if re.fullmatch(form, text) else "")
+    return copy
 
 
 def wrapped_picture(page: Page) -> Dataset:

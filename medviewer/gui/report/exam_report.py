@@ -1,13 +1,14 @@
-"""The report of a Pentacam exam. Its conclusion is kept beside the exam's files."""
+"""The report of a Pentacam visit."""
 
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
 
 from medviewer.analyses.loaded import loaded_analyzer
-from medviewer.base.errors import InputError
+from medviewer.analyses.signing import with_conclusions, with_image_picks
 from medviewer.base.progress import Cancel, Progress
 from medviewer.core.cornea import ExamFiles
 from medviewer.gui.report.dialog import ReportDialog
+from medviewer.gui.report.material import Material
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.library.store.notes import ExamNotes
@@ -19,23 +20,13 @@ def open_exam_report(
     shell: Shell, reader: Reader, task: str, files: ExamFiles, model: str, suggested: Path
 ) -> None:
     """`model` is a folder, or empty for none."""
-    dialog, notes = ReportDialog(shell, reader, suggested), None
-    with suppress(InputError):  # Saving the conclusion says what is wrong.
-        notes = ExamNotes(files.paths[0])
-        dialog.conclusion.setPlainText(notes.conclusion(task))
 
-    def build(progress: Progress, cancel: Cancel) -> Report:
-        return loaded_analyzer(task, [load_bundle(Path(model))] if model else []).report(files, {})
+    def build(picks: Mapping[str, bool], progress: Progress, cancel: Cancel) -> Report:
+        report = loaded_analyzer(task, [load_bundle(Path(model))] if model else []).report(
+            files, {}
+        )
+        report = with_conclusions(report, [ExamNotes(*report.files).conclusion(task)])
+        return with_image_picks(report, picks)
 
-    def keep_conclusion() -> None:
-        text = dialog.conclusion.toPlainText()
-        try:
-            if notes or text:
-                (notes or ExamNotes(files.paths[0])).conclude(task, text, reader.name)
-        except InputError as error:
-            shell.notify(str(error), "error")
-
-    dialog.finished.connect(keep_conclusion)
-    dialog.save_button.clicked.connect(keep_conclusion)
-    dialog.prepare(build)
-    dialog.open()
+    material = Material(task, suggested, lambda _: files.paths[:1], lambda: build)
+    ReportDialog(shell, reader, material).open()

@@ -12,9 +12,10 @@ def install(
     shell: Shell, folder: Folder, viewport: Viewport, choices: Choices, reader: Reader
 ) -> None:
     def open_report() -> None:
-        from medviewer.gui.report.image_report import open_image_report
+        from medviewer.gui.report.dialog import ReportDialog
+        from medviewer.gui.report.image_report import image_material
 
-        open_image_report(shell, folder, viewport, choices, reader)
+        ReportDialog(shell, reader, image_material(folder, viewport, choices)).open()
 
     shell.actions.add(
         "report",

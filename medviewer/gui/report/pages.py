@@ -53,6 +53,15 @@ class Preview(QWidget):
         self.setMinimumHeight(round(height))
 
 
+def ask_to_print(parent: QWidget, pages: Sequence[Page]) -> bool:
+    """False if the printer refuses."""
+    from PySide6.QtPrintSupport import QPrintDialog, QPrinter
+
+    printer = QPrinter(QPrinter.PrinterMode.HighResolution)
+    printer.setFullPage(True)  # The pages have their own margins.
+    return not QPrintDialog(printer, parent).exec() or print_pages(printer, pages)
+
+
 def print_pages(printer: QPagedPaintDevice, pages: Sequence[Page]) -> bool:
     """Fit each page on the printer's paper. False if the printer refuses."""
     painter = QPainter()
