@@ -99,7 +99,7 @@ def test_a_real_scan_is_analysed_accepted_edited_and_found_again(qtbot, new_wind
 
     click(window, "Accept")
     assert window.viewport.document.find(proposed.id).is_lesion
-    assert "Stale" not in panel_text(window)
+    assert "Out of date" not in panel_text(window)
 
     x, y = proposed.points[1]
     start, end = view.to_screen((x, y)).toPoint(), view.to_screen((x + 25, y + 15)).toPoint()
@@ -108,7 +108,7 @@ def test_a_real_scan_is_analysed_accepted_edited_and_found_again(qtbot, new_wind
     qtbot.mouseMove(view.viewport(), end)
     qtbot.mouseRelease(view.viewport(), Qt.MouseButton.LeftButton, pos=end)
     settle(qtbot, window)
-    assert "Stale" in panel_text(window)
+    assert "Out of date" in panel_text(window)
     assert window.close()
 
     window = new_window()
@@ -163,7 +163,7 @@ def test_a_drawn_shape_is_analysed_as_drawn_until_it_changes(qtbot, window, anal
     assert analyzer.requests[0].rois == document.rois
     document.replace([document.rois[0].edited(points=((5.0, 5.0), (50.0, 50.0)))])
     settle(qtbot, window)
-    assert "Stale" in panel_text(window)
+    assert "Out of date" in panel_text(window)
     assert "83%" not in panel_text(window)
     press(window, "Ctrl+Z")
     settle(qtbot, window)

@@ -28,6 +28,7 @@ TASK = Task(
     ),
     borrows_detector="lesion",
     implied_by="GIST",
+    cues=r"stomach|gastric|esophag|duoden|\beus\b|endoscopic u|subepithel|胃|食[管道]|超声内镜",
     lesion_label="lesion",
     solitary=True,
     form=_clinical_inputs,

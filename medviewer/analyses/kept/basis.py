@@ -13,10 +13,11 @@ from medviewer.core.size import FORM_ATTRIBUTE
 from medviewer.library.store.folder import digest
 from medviewer.library.ties import TIE
 
-_UNSEEN_BY_MODELS = (FORM_ATTRIBUTE, TIE, "locked", "review")
+_UNSEEN_BY_MODELS = (FORM_ATTRIBUTE, TIE, "eus", "locked", "review")
 _CAUSES = {
     "scale": tr_later("The scale has changed since this image was analyzed."),
     "options": tr_later("The settings have changed since this image was analyzed."),
+    "study": tr_later("The clinical data have changed since this image was analyzed."),
     "language": tr_later("This image was analyzed in another language."),
 }
 
@@ -29,23 +30,32 @@ class Kept:
     shapes: Mapping[str, str]
     """By id, a digest of each shape that was analysed or proposed."""
     asked: tuple[str, ...]
-    """The ids of those that were given. With none, the analysis looked for its own."""
+    """The ids of the lesions that were given. With none, the analysis looked for its own."""
 
     @classmethod
     def of(cls, request: Request, result: Result, *proposed: Roi) -> "Kept":
         shapes = {roi.id: _shape_digest(roi, request) for roi in (*request.rois, *proposed)}
-        asked = tuple(roi.id for roi in request.rois)
+        asked = tuple(roi.id for roi in request.rois if roi.is_lesion)
         return cls(result, _setting(result.task, request), shapes, asked)
 
     def stale_cause(self, request: Request) -> str:
-        """Why none of it holds for this request; empty if it does. Each shape is a further matter."""
+        """Why none of it holds for this request; empty if it does, shapes aside."""
         if self.result is None:
             return tr("The model or the program has changed since this image was analyzed.")
         now = _setting(self.result.task, request)
         return next((tr(_CAUSES[key]) for key in now if now[key] != self.setting.get(key)), "")
 
+    def with_other_study_data(self) -> "Kept":
+        """No request shows this change, since a study's data are read during the analysis."""
+        return replace(self, setting={**self.setting, "study": "changed"})
+
     def holds_for(self, roi: Roi, request: Request) -> bool:
-        return self.shapes.get(roi.id) == _shape_digest(roi, request)
+        from medviewer.analyses.clinical import form_changed
+
+        if self.result is None or self.shapes.get(roi.id) != _shape_digest(roi, request):
+            return False
+        own = (finding for finding in self.result.findings if finding.roi_id == roi.id)
+        return not any(form_changed(TASKS[self.result.task], finding, roi) for finding in own)
 
     def covers(self, request: Request) -> bool:
         """Whether it has a current answer for all that the request asks."""
@@ -53,13 +63,10 @@ class Kept:
             return False
         return all(self.holds_for(roi, request) for roi in request.rois)
 
-    def current(self, request: Request) -> Result | None:
-        """With only those findings that still hold for the request's shapes."""
-        if self.result is None or self.stale_cause(request):
-            return None
-        good = {roi.id for roi in request.rois if self.holds_for(roi, request)}
-        findings = tuple(own for own in self.result.findings if own.roi_id in good)
-        return replace(self.result, findings=findings) if good else None
+    def answers_only(self, request: Request) -> bool:
+        """Whether a fresh analysis of the request would have been given the same shapes."""
+        given = tuple(roi.id for roi in request.rois)
+        return self.asked == given and (not given or len(self.shapes) == len(given))
 
 
 def _setting(task: str, request: Request) -> dict[str, str]:
@@ -73,6 +80,7 @@ def _setting(task: str, request: Request) -> dict[str, str]:
     return {
         "scale": digest(scale),
         "options": digest([options, overruled]),
+        "study": "",
         "language": current_language(),
     }
 

@@ -43,7 +43,7 @@ class KeptResults:
         """As a fresh analysis would give it."""
         kept = self.find(request.image.path, request.frame)
         covered = kept is not None and kept.covers(request)
-        if kept and kept.result and covered and kept.asked == tuple(r.id for r in request.rois):
+        if kept and kept.result and covered and kept.answers_only(request):
             found = tuple(replace(f, roi_id=None, roi_revision=None) for f in kept.result.findings)
             result = kept.result if request.rois else replace(kept.result, findings=found)
         else:
@@ -54,6 +54,16 @@ class KeptResults:
 
     def find(self, file: Path, frame: int) -> Kept | None:
         """It may be stale."""
+        if not (kept := self._find(file, frame)) or not kept.result:
+            return kept
+        from medviewer.analyses.clinical import study_changed
+
+        with suppress(MedviewerError):
+            if not study_changed(kept.result):
+                return kept
+        return kept.with_other_study_data()
+
+    def _find(self, file: Path, frame: int) -> Kept | None:
         with suppress(MedviewerError, OSError):
             folders = [home / _FOLDER for home in homes(file, self._locate)]
             if not (_recent or any(map(Path.is_dir, folders))):

@@ -19,6 +19,7 @@ TASK = Task(
         usual=Population(body_parts=("NECK",)),
         doubt=later("medviewer.analyses.input:sector_cause"),
     ),
+    cues="thyr|甲状腺",
     lesion_label="nodule",
     lesion_title=tr_later("Nodule {number}"),
     needs_other_views=later("medviewer.analyses.thyroid.entry:is_scored"),

@@ -26,6 +26,7 @@ from medviewer.core.patient import Exam
 from medviewer.core.request import Request
 from medviewer.library.exams import find_exams
 from medviewer.library.source import Locate, Source, find_sources
+from medviewer.library.ties import TIE
 from medviewer.models.bundle import load_bundle
 
 _CACHE = "results"
@@ -130,15 +131,15 @@ class Run:
 
         def judge() -> list[Outcome]:
             analysed = self.results(requests, failed)
-            summaries = lesion_summaries(TASKS[self.analysis.task], exam, analysed)
+            task = TASKS[self.analysis.task]
+            summaries = lesion_summaries(task, exam, analysed, sources[0].locate)
             return [*(Outcome.of(Path(one.record["files"][0]), one) for one in summaries), *failed]
 
         inputs = exam, _inputs([request for _, request in requests])
-        return (
-            judge()
-            if failed
-            else self._resumed(sources, study_files(sources[0].path), inputs, judge)
-        )
+        # An earlier exam may have been edited, which none of the inputs would show.
+        if failed or any(TIE in roi.attributes for _, one in requests for roi in one.rois):
+            return judge()
+        return self._resumed(sources, study_files(sources[0].path), inputs, judge)
 
     def by_exam(self, sources: list[Source], exam: ExamFiles) -> list[Outcome]:
         analysis = self.analysis

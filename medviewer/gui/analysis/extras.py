@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QSlider, QWidget
 
 from medviewer.analyses.operating_point import prevalence_option
+from medviewer.analyses.registry import TASKS
 from medviewer.base.text import tr
 from medviewer.gui.analysis.decimal_box import DecimalBox
 from medviewer.gui.look.widgets import tooltip
@@ -40,6 +41,7 @@ class Extras(QWidget):
         self.opacity.valueChanged.connect(self._set_opacity)
         self.heat.toggled.connect(self._show_heat)
         choices.task_changed.connect(self._show_rate)
+        choices.task_changed.connect(self._arrange)
         for signal in (self.details.toggled, self.heat.toggled, viewport.result_changed):
             signal.connect(self._arrange)
         self._arrange()
@@ -51,7 +53,8 @@ class Extras(QWidget):
         self.opacity.setVisible(any(maps) and self.heat.isChecked())
         self.details.setVisible(result is not None or self.details.isChecked())
         # It stays while a new rate is worked in, when there is no result.
-        self._form.setRowVisible(self.rate, self.details.isChecked())
+        diagnoses = bool(TASKS[self._choices.task].disease)
+        self._form.setRowVisible(self.rate, self.details.isChecked() and diagnoses)
 
     def _show_heat(self) -> None:
         opacity = self.opacity.value() / 100 if self.heat.isChecked() else 0

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolButton, QWidget
 
 from medviewer.analyses.registry import IMAGE_TASKS, TASKS
 from medviewer.base.text import tr
+from medviewer.gui.analysis.choosing import TaskChooser
 from medviewer.gui.analysis.form_fields import FormFields
 from medviewer.gui.analysis.models import ModelChoice
 from medviewer.gui.analysis.runner import Runner
@@ -27,7 +28,7 @@ def install(
     choices: Choices,
     reader: Reader,
 ) -> None:
-    runner = Runner(shell, viewport, choices, reader)
+    runner = Runner(shell, folder, viewport, choices, reader)
 
     def analyze() -> None:
         shell.layout.show_panel("results")
@@ -59,6 +60,8 @@ def install(
     _add_clinical_form(shell, viewport, choices)
     shell.layout.add_panel("results", tr("Results"), panel, revealing=True)
     runner.state_changed.connect(show_failure)
+    TaskChooser(shell, folder, viewport, choices, reader)
+    runner.restore()
     for signal in (viewport.image_changed, folder.files.arranged):
         signal.connect(update_availability)
     update_availability()

@@ -20,6 +20,8 @@ _PART_TITLES = {
     "classifier": tr_later("Classifier"),
     "radiomics": tr_later("Radiomics model"),
     "input-check": tr_later("Input check"),
+    "white-light detector": tr_later("Detector for white light"),
+    "white-light outliner": tr_later("Outliner for white light"),
 }
 
 
@@ -54,12 +56,16 @@ class ModelChoice(QObject):
         menu.clear()
         for kind in TASKS[self._choices.task].parts:
             used = choose_part(self._choices.task, kind, self._choices.models)
+            if kind == "detector":
+                used = TASKS[self._choices.task].detector(self._choices.models)
             title = tr(_PART_TITLES.get(kind, kind))
             offered = [
                 bundle
                 for bundle in bundles
-                if bundle.kind == kind
-                if bundle.task in (self._choices.task, "") or bundle in self._choices.models
+                if bundle.part == kind
+                if bundle.task in (self._choices.task, "")
+                or bundle in self._choices.models
+                or (used and used.folder == bundle.folder)
             ]
             for bundle in offered:
                 text = f"{title}: {bundle.name} ({bundle.version})".replace("&", "&&")

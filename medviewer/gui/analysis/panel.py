@@ -13,8 +13,8 @@ from medviewer.core.finding import Assessment, Fact, Finding, Judgement, Result,
 from medviewer.core.roi import ReviewState
 from medviewer.gui.analysis.cards import Card, fact_table
 from medviewer.gui.analysis.extras import Extras
-from medviewer.gui.analysis.lesions import shared_lesions
 from medviewer.gui.analysis.runner import Runner
+from medviewer.gui.lesions.model import shared_lesions
 from medviewer.gui.look.widgets import ElidedLabel, button, clear_layout, label
 from medviewer.gui.saving.document import Document
 from medviewer.gui.shell.choices import Choices
@@ -73,7 +73,9 @@ class ResultPanel(QWidget):
         shapes = document.on_frame(result.frame) if result and document else ()
         self._answers = self._lesions.answers() if result and result.findings and document else {}
         details = self.extras.details.isChecked()
-        state = result, shapes, self._answers, details, runner.failure, self._choices.task, key
+        names = [own and own.title for own in map(self._lesions.answer_of, (s.id for s in shapes))]
+        notes = names, runner.failure, runner.stale_cause, self._choices.task, key
+        state = result, shapes, self._answers, details, notes
         if state == self._shown:
             return
         self._shown = state
@@ -84,6 +86,8 @@ class ResultPanel(QWidget):
         elif runner.failure:
             self._column.addWidget(label(tr("The analysis failed"), "heading"))
             self._column.addWidget(label(runner.failure, "error"))
+        elif cause := runner.stale_cause:
+            self._column.addWidget(self._stale(Card(), cause))
         else:
             self._invite(key)
         self._column.addStretch()
@@ -106,13 +110,14 @@ class ResultPanel(QWidget):
         self._column.addWidget(label(text, "muted"))
 
     def _describe(self, result: Result, document: Document) -> None:
+        task = TASKS[result.task]
         judgements = [judged for _, judged in (self._answers or {}).values() if judged]
         void = tuple(text for judged in judgements for text in judged.void)
         column, warnings = self._column, [own for own in result.warnings if not own.endswith(void)]
         findings = [own for own in result.findings if not own.roi_id or document.find(own.roi_id)]
         if result.status is not Status.ASSESSED:
             column.addWidget(self._status_card(result, warnings.pop(0) if warnings else ""))
-        elif not result.findings and result.probability is not None:
+        elif result.probability is not None and not (task.lesion_label and result.findings):
             card = Card()
             card.show_content(card_of(result), details=False)
             column.addWidget(card)
@@ -125,11 +130,7 @@ class ResultPanel(QWidget):
         analysed = {finding.roi_id for finding in findings}
         others = [roi for roi in document.on_frame(result.frame) if roi.id not in analysed]
         refused = result.status is Status.CANNOT_ASSESS and not result.findings
-        if (
-            TASKS[result.task].lesion_label
-            and not refused
-            and any(r.shape.has_area for r in others)
-        ):
+        if task.lesion_label and not refused and any(r.shape.has_area for r in others):
             warnings.append(tr("Some shapes are not part of this result, being new or unaccepted."))
         for warning in warnings:
             column.addWidget(label(warning, "warning"))
@@ -155,6 +156,14 @@ class ResultPanel(QWidget):
             card.column.addWidget(anyway, alignment=Qt.AlignmentFlag.AlignLeft)
         return card
 
+    def _stale(self, card: Card, cause: str) -> Card:
+        """Its numbers are withheld: they describe what is no longer there."""
+        card.column.addWidget(label(tr("Out of date"), "heading"))
+        card.column.addWidget(label(cause, "warning"))
+        again = button(tr("Analyze again"), self._viewport.analyze_requested.emit)
+        card.column.addWidget(again, alignment=Qt.AlignmentFlag.AlignLeft)
+        return card
+
     def _finding_card(self, finding: Finding, result: Result, document: Document) -> Card:
         card, roi = Card(), document.find(finding.roi_id)
         ids = [roi.id] if roi else []
@@ -162,7 +171,9 @@ class ResultPanel(QWidget):
         head = QHBoxLayout()
         number = next(index for index, own in enumerate(result.findings, 1) if own is finding)
         name = roi.label if roi else tr("Finding")
-        head.addWidget(ElidedLabel(f"{name} {number}" if len(result.findings) > 1 else name), 1)
+        name = f"{name} {number}" if len(result.findings) > 1 else name
+        listed = self._lesions.answer_of(finding.roi_id or "")
+        head.addWidget(ElidedLabel(listed.title if listed else name), 1)
         if roi and roi.state is ReviewState.PROPOSED:
             for text, act in ((tr("Accept"), document.accept), (tr("Dismiss"), document.remove)):
                 choice = button(text, partial(act, ids))
@@ -170,11 +181,7 @@ class ResultPanel(QWidget):
                 head.addWidget(choice)
         card.column.addLayout(head)
         if document.is_stale(finding):
-            # Its numbers are withheld: they describe a shape that is no longer there.
-            card.column.addWidget(label(tr("Stale: the shape has changed since."), "warning"))
-            again = button(tr("Analyze again"), self._viewport.analyze_requested.emit)
-            card.column.addWidget(again, alignment=Qt.AlignmentFlag.AlignLeft)
-            return card
+            return self._stale(card, tr("The outline has changed since it was analyzed."))
         if self._answers is None:
             # Its size alone, until its other frames have had their say.
             finding = replace(finding, probability=None, facts=finding.facts[:1])

@@ -14,6 +14,8 @@ from medviewer.models.bundle import Bundle
 
 class Choices(QObject):
     task_changed = Signal()
+    task_chosen = Signal()
+    """The user has chosen `task` themselves. It may be the one that was in use."""
     models_changed = Signal()
     options_changed = Signal()
     train_requested = Signal(str)
@@ -23,16 +25,22 @@ class Choices(QObject):
         super().__init__(settings)
         self._settings = settings
         task = settings.get("task", "")
-        self.task = task if task in IMAGE_TASKS else IMAGE_TASKS[0]
+        self.task = self.own_task = task if task in IMAGE_TASKS else IMAGE_TASKS[0]
         self.options: dict[str, Any] = settings.get("analysis.options", {})
         self.models: tuple[Bundle, ...] = ()
         """They replace the current task's default parts."""
 
     def set_task(self, task: str) -> None:
+        """The user's own choice, which wins over what an image suggests."""
+        self.own_task = task
+        self._settings.set("task", task)
+        self.suggest_task(task)
+        self.task_chosen.emit()
+
+    def suggest_task(self, task: str) -> None:
         if task != self.task:
             self.task = task
             self.models = ()
-            self._settings.set("task", task)
             self.task_changed.emit()
 
     def set_models(self, bundles: Sequence[Bundle]) -> None:
@@ -43,7 +51,7 @@ class Choices(QObject):
         """Use a model, say a newly trained one, for its task from now on."""
         if bundle.task in IMAGE_TASKS:
             self.set_task(bundle.task)
-        self.set_models([*(own for own in self.models if own.kind != bundle.kind), bundle])
+        self.set_models([*(own for own in self.models if own.part != bundle.part), bundle])
 
     def set_option(self, key: str, value: Any) -> None:
         """A JSON value for `Request.options`, remembered between runs. None removes it."""

@@ -1,0 +1,90 @@
+"""Chooses the analysis for each image, unless the user has chosen for its exam or its folder."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+
+from medviewer.analyses.registry import IMAGE_TASKS, TASKS
+from medviewer.base.aliases import as_given
+from medviewer.core.image import Image
+from medviewer.gui.shell.choices import Choices
+from medviewer.gui.shell.folder import Folder
+from medviewer.gui.shell.reader import Reader
+from medviewer.gui.shell.shell import Shell
+from medviewer.gui.shell.viewport import Viewport
+from medviewer.library.store.folder import digest
+
+_SETTING = "analysis.chosen"
+_JOB = "choose task"
+_MOST_REMEMBERED = 1000
+
+
+class TaskChooser(QObject):
+    def __init__(
+        self, shell: Shell, folder: Folder, viewport: Viewport, choices: Choices, reader: Reader
+    ) -> None:
+        super().__init__(viewport)
+        self._shell, self._folder, self._viewport = shell, folder, viewport
+        self._choices, self._reader = choices, reader
+        self._judged: Path | None = None
+        """The folder of which an image has been looked at."""
+        self._for_next_image = False
+        choices.task_chosen.connect(self._remember)
+        viewport.image_changed.connect(self._choose)
+        self._choose()
+
+    def _remember(self) -> None:
+        self._shell.workers.cancel(_JOB)
+        image = self._viewport.image
+        self._for_next_image = image is None
+        if image:
+            keys = _key(_exam_of(image)), _key(self._folder.path)
+            known = self._shell.settings.get(_SETTING, {})
+            pairs = [(key, task) for key, task in known.items() if key not in keys]
+            pairs += [(key, self._choices.task) for key in keys]
+            self._shell.settings.set(_SETTING, dict(pairs[-_MOST_REMEMBERED:]))
+
+    def _choose(self) -> None:
+        self._shell.workers.cancel(_JOB)
+        image, frame, document = self._viewport.image, self._viewport.frame, self._viewport.document
+        if image is None or frame is None or document is None:
+            return
+        if self._for_next_image:
+            self._remember()
+        if own := self._chosen_for(_exam_of(image)):
+            self._choices.suggest_task(own)
+            return
+        held = next(filter(None, map(self._chosen_for, image.path.parents)), "")
+        folder = self._folder.path or image.path.parent
+        first = folder != self._judged
+        usual = self._choices.own_task if first else self._choices.task
+        # A task that followed a label or a folder's name would tell a blind reader the diagnosis.
+        names = [above.name for above in image.path.parents if above.is_relative_to(folder)]
+        words = [] if self._reader.blind else [*names, *(roi.label for roi in document.rois)]
+
+        def work(*_: object) -> str:
+            from medviewer.analyses.choosing import allows, task_for
+
+            if held and allows(TASKS[held], image):
+                return held
+            return task_for(image, frame, words, usual, first=first)
+
+        def take(task: str) -> None:
+            self._judged = folder
+            self._choices.suggest_task(task)
+
+        # In the lane of Analyze, so that an analysis asked for meanwhile comes after it.
+        self._shell.workers.start(work, take, lambda _: None, lane="analysis", key=_JOB)
+
+    def _chosen_for(self, place: object) -> str:
+        task = self._shell.settings.get(_SETTING, {}).get(_key(place))
+        return task if task in IMAGE_TASKS else ""
+
+
+def _exam_of(image: Image) -> object:
+    return image.subject.study_uid or image.path.parent
+
+
+def _key(place: object) -> str:
+    """A folder's name may be a patient's, and the settings hold a thousand of these."""
+    return digest(as_given(str(place)))
