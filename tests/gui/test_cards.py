@@ -21,7 +21,7 @@ def nodule(qtbot, window, tmp_path):
     write_phantom(tmp_path / "a.dcm", [thyroid_phantom(SUSPICIOUS, seed=1)])
     open_path(qtbot, window, tmp_path / "a.dcm")
     analyze(qtbot, window)
-    return window.shell.layout.show_panel("tirads")
+    return window.shell.layout.show_panel("lesions").form
 
 
 def describe(qtbot, window, panel):

@@ -220,6 +220,44 @@ def test_the_network_is_opt_in_and_a_confirmed_case_is_ready_to_train(qtbot, win
     dialog.close()
 
 
+def test_progression_is_on_the_card_and_between_any_two_visits(qtbot, window, page):
+    verdict = "Progression since 2023-03-18, beyond measurement noise."
+    assert page.findings.progression.text() == verdict
+    page.tabs.setCurrentWidget(page.visits)
+    settle(qtbot, window)
+    pick(page.visits.partner, "OD  2022")
+    settle(qtbot, window)
+    assert page.visits.table.horizontalHeaderItem(0).text() == verdict.replace("2023", "2022")
+    assert [row[4] for row in cells(page.visits.table)[-3:]] == ["7.88 µm", "0.024 mm", "0.083 mm"]
+
+
+def test_the_page_and_the_patient_list_follow_each_other(qtbot, window, page):
+    assert window.chart.patient.title == "Simulated Cone"
+    earlier = window.chart.exams[-1]
+    window.chart.open(earlier)
+    settle(qtbot, window)
+    assert page.result.exam.taken.year == 2022 and window.chart.exam == earlier
+    assert page.findings.progression.isHidden()
+
+
+def test_a_plan_and_a_diameter_are_kept_as_they_are_typed(qtbot, window, new_window, page, exports):
+    plan, thinnest = page.findings.plan, page.result.indices["thinnest_um"]
+    QTest.keyClicks(plan.depths["flap_um"], "110")
+    QTest.keyClicks(plan.depths["ablation_um"], "90 um")
+    assert f"Residual stromal bed {thinnest - 200:.0f} µm" in plan.figures.text()
+    assert "do not clear the eye" in plan.cautions.text()
+    page.findings.diameter.selectAll()
+    QTest.keyClicks(page.findings.diameter, "11,4")
+    settle(qtbot, window)
+
+    again = new_window()
+    open_path(qtbot, again, exports)
+    findings = again.shell.layout.show_page("cornea").findings
+    assert (findings.plan.figures.text(), findings.diameter.text()) == (plan.figures.text(), "11.4")
+    QTest.keyClicks(findings.plan.depths["flap_um"], "0")
+    assert findings.plan.figures.text() == "" and "0 to 250" in findings.plan.cautions.text()
+
+
 def test_a_reports_conclusion_is_kept(qtbot, window, page):
     for kept in ("", "建议交联"):
         page.report_button.click()

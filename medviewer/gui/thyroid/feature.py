@@ -1,16 +1,20 @@
-"""Adds the TI-RADS panel to the window while the task is thyroid."""
+"""Adds the TI-RADS form and its worksheet to the window."""
 
-from PySide6.QtWidgets import QWidget
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from medviewer.base.text import tr
 from medviewer.gui.browsing.browser import Browser
+from medviewer.gui.lesions.feature import PANEL, add_form
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 
-PANEL = "tirads"
+if TYPE_CHECKING:
+    from medviewer.gui.lesions.model import Lesions
+    from medviewer.gui.thyroid.panel import ThyroidPanel
 
 
 def install(
@@ -21,21 +25,41 @@ def install(
     choices: Choices,
     reader: Reader,
 ) -> None:
-    def build_panel() -> QWidget:
+    def lesions() -> "Lesions":
+        from medviewer.gui.lesions.model import shared_lesions
+
+        return shared_lesions(shell, folder, viewport, choices)
+
+    @cache
+    def panel() -> "ThyroidPanel":
         from medviewer.gui.thyroid.panel import ThyroidPanel
 
-        return ThyroidPanel(shell, folder, viewport, browser, choices, reader)
+        return ThyroidPanel(shell, viewport, browser, choices, reader, lesions())
 
-    def show_panel() -> None:
+    def show_form() -> None:
         choices.set_task("thyroid")
         shell.layout.show_panel(PANEL)
 
-    def follow_task() -> None:
-        shell.layout.set_panel_available(PANEL, choices.task == "thyroid")
+    def accept() -> None:
+        """Nothing is accepted unseen: with the form hidden, the first press shows it."""
+        if panel().isVisible():
+            panel().accept_suggestions()
+        else:
+            shell.layout.show_panel(PANEL)
 
-    shell.layout.add_panel(PANEL, tr("TI-RADS"), build_panel, area="left")
-    shell.actions.add(
-        "tirads", tr("TI-RADS form"), show_panel, menu="analysis", keys="Ctrl+T", section="thyroid"
-    )
+    def show_worksheet() -> None:
+        from medviewer.gui.thyroid.worksheet import Worksheet
+
+        Worksheet(shell, lesions()).open()
+
+    def follow_task() -> None:
+        for name in ("accept_suggestions", "worksheet"):
+            shell.actions[name].setEnabled(choices.task == "thyroid")
+
+    add_form(shell, "thyroid", panel)
+    add = partial(shell.actions.add, menu="analysis", section="thyroid")
+    add("tirads", tr("TI-RADS form"), show_form, keys="Ctrl+T")
+    add("accept_suggestions", tr("Accept suggestions"), accept, keys="Shift+G")
+    add("worksheet", tr("ACR TI-RADS worksheet") + "…", show_worksheet, revealing=True)
     choices.task_changed.connect(follow_task)
     follow_task()

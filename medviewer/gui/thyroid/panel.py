@@ -1,153 +1,140 @@
 """The selected nodule: the doctor's form, what follows from it, and apart from both, the model."""
 
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QFormLayout, QVBoxLayout, QWidget
 
-from medviewer.analyses.thyroid import suggestions, wording
+from medviewer.analyses.thyroid import wording
 from medviewer.analyses.thyroid.entry import Entry, read_entry, with_entry
 from medviewer.analyses.thyroid.nodule import GUIDELINE_OPTION, Guideline, Nodule, chosen_guideline
+from medviewer.analyses.thyroid.suggestions import stated_in, suggested, suggestion_facts
 from medviewer.base.text import tr
 from medviewer.core.roi import Roi
 from medviewer.gui.analysis.facts import FactList
-from medviewer.gui.analysis.lesions import shared_lesions
 from medviewer.gui.browsing.browser import Browser
+from medviewer.gui.lesions.model import Lesions
 from medviewer.gui.look.widgets import button, label
 from medviewer.gui.shell.choices import Choices
-from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 from medviewer.gui.thyroid.clip import ClipControls
 from medviewer.gui.thyroid.form import TiradsForm
-from medviewer.gui.thyroid.links import Links, accepted
-
-_WIDTH_PX = 280
 
 
 class ThyroidPanel(QWidget):
     def __init__(
         self,
         shell: Shell,
-        folder: Folder,
         viewport: Viewport,
         browser: Browser,
         choices: Choices,
         reader: Reader,
+        lesions: Lesions,
     ) -> None:
         super().__init__()
-        self._shell, self._folder, self._viewport = shell, folder, viewport
-        self._choices, self._reader = choices, reader
+        self._shell, self._viewport, self._reader, self._lesions = shell, viewport, reader, lesions
         self._roi: Roi | None = None
-        self._area = shell.layout.areas["left"]
-        self._usual_width_px = self._area.minimumWidth()
-        self.title = label(role="heading")
+        self._offered = self._stated = Entry()
+        self._stated_by: Path | None = None
         self.form = TiradsForm()
+        self.dispute = label(tr("Its views disagree on its place, so none is reported."), "warning")
         self.guidelines = FactList(tr("From your findings"))
+        self.growth = FactList()
         self.measurements = FactList(tr("Measured"))
-        self.links = Links(shell, folder, viewport, choices, reader)
         self.suggestions = FactList(tr("Signs that the model suggests"))
         self.clip = ClipControls(shell, viewport, browser, choices, reader)
-        self.patient_button = button(tr("Patient…"), self._open_patient)
-        shell.add_revealing(self.patient_button)
-        self._nodules = shared_lesions(shell, folder, viewport, choices)
+        self.accept_button = button("", self.accept_suggestions)
+        self.worksheet_button = button(tr("Worksheet…"), shell.actions["worksheet"].trigger)
+        shell.add_revealing(self.worksheet_button, self.form.proven_cancer)
         self.guideline = QComboBox()
         self.guideline.addItems([each.value for each in Guideline])
         self.guideline.setCurrentText(chosen_guideline(choices.options))
         self._arrange()
 
-        self.form.edited.connect(self._store)
+        self.form.edited.connect(lambda: self._store(self.form.entry(), tr("TI-RADS entry")))
         self.guideline.textActivated.connect(partial(choices.set_option, GUIDELINE_OPTION))
-        for signal in (
-            viewport.frame_changed,
-            viewport.document_changed,
-            viewport.selection_changed,
-            viewport.result_changed,
-            reader.blind_changed,
-            choices.options_changed,
-            self._nodules.changed,
-        ):
+        for signal in (lesions.changed, reader.blind_changed, choices.options_changed):
             signal.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
-        """The form needs more room than the file list, whose place it takes."""
-        self._area.setMinimumWidth(_WIDTH_PX)
         self._refresh()
 
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._area.setMinimumWidth(self._usual_width_px)
+    def accept_suggestions(self) -> None:
+        """Those that the form shows, in one step that can be undone."""
+        if self._roi and self._offered != Entry():
+            own = read_entry(self._roi)
+            entry = replace(own.filled_from(self._offered), plane=own.plane or self._offered.plane)
+            self._store(entry, tr("Accept suggestions"))
 
     def _arrange(self) -> None:
-        content, scroll = QWidget(), QScrollArea()
-        scrolling = QVBoxLayout(content)
-        scrolling.setContentsMargins(0, 0, 4, 0)
-        for widget in (
-            self.title,
-            self.form,
-            self.guidelines,
-            self.measurements,
-            self.suggestions,
-        ):
-            scrolling.addWidget(widget)
-        scrolling.addStretch()
-        scroll.setWidget(content)
-        scroll.setWidgetResizable(True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
         choice = QFormLayout()
         choice.addRow(tr("Advice follows"), self.guideline)
-        self.links.buttons.addWidget(self.patient_button)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(8, 6, 6, 6)
-        layout.setSpacing(4)
-        layout.addWidget(scroll, 1)
-        layout.addWidget(self.clip)
-        layout.addWidget(self.links)
-        layout.addLayout(choice)
+        choice.addRow(self.worksheet_button)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 4, 0)
+        column.setSpacing(4)
+        for widget in (
+            self.accept_button,
+            self.dispute,
+            self.form,
+            self.guidelines,
+            self.growth,
+            self.measurements,
+            self.suggestions,
+            self.clip,
+        ):
+            column.addWidget(widget)
+        column.addLayout(choice)
+        column.addStretch()
 
     def _refresh(self) -> None:
-        if not self.isVisible():
-            self._roi = None
-            self.links.follow(None)
-            return
-        roi = self._roi = self._current_roi()
-        self.links.follow(roi)
+        view = self._lesions.view if self.isVisible() else None
+        self._roi = roi = view.roi if view else None
+        nodule = Nodule.of(self._lesions.on_screen()[roi.id]) if roi else None
+        self._offered = suggested(nodule, self._stated_here()) if nodule else Entry()
         self.clip.set_nodule(roi)
         self.form.setEnabled(roi is not None)
-        self.links.link_button.setEnabled(roi is not None)
-        self.patient_button.setEnabled(self._viewport.image is not None)
-        if roi is None:
-            self.title.setText(tr("Draw or select a nodule"))
+        self.dispute.setVisible(bool(nodule and nodule.disputed_place))
+        self.accept_button.setVisible(self._offered != Entry())
+        key = self._shell.actions.key_text("accept_suggestions")
+        self.accept_button.setText(tr("Accept suggestions") + (f" ({key})" if key else ""))
+        if roi is None or nodule is None:
             self.form.show_entry(Entry(), Entry(), Entry())
-            self.links.show_others([])
-            for facts in (self.guidelines, self.measurements, self.suggestions):
+            for facts in (self.guidelines, self.growth, self.measurements, self.suggestions):
                 facts.show_facts(())
             return
 
-        nodule = Nodule.of(self._nodules.on_screen()[roi.id])
-        own, *others = nodule.views
-        self.title.setText(roi.label)
-        self.form.show_entry(read_entry(roi), nodule.scored_entry, Entry())
-        self.links.show_others(others)
-        self.guidelines.show_facts(wording.guideline_facts(nodule))
+        answer, is_blind = self._lesions.selected, self._reader.blind
+        self.form.show_entry(read_entry(roi), nodule.scored_entry, self._offered)
+        is_secret = is_blind and nodule.entry.proven_cancer
+        self.guidelines.show_facts(() if is_secret else wording.guideline_facts(nodule))
+        self.growth.show_facts(answer.description.growth if answer and not is_blind else ())
         self.measurements.show_facts(wording.measurement_facts(nodule))
         # Without this view's own result, the others' would pass for the whole nodule's.
-        self.suggestions.show_facts(suggestions.suggestion_facts(nodule) if own.finding else ())
+        self.suggestions.show_facts(suggestion_facts(nodule) if nodule.views[0].finding else ())
 
-    def _current_roi(self) -> Roi | None:
-        """The selected lesion, or the only one on the frame."""
-        if self._viewport.image is None or self._viewport.document is None:
-            return None
-        rois = self._nodules.request().rois
-        candidates = [roi for roi in rois if roi.id in self._viewport.document.selection] or rois
-        return candidates[0] if len(candidates) == 1 else None
+    def _stated_here(self) -> Entry:
+        """The side and plane that the file names, once a worker has read its tags."""
+        image = self._viewport.image
+        if image and image.path != self._stated_by:
+            self._stated_by, self._stated = image.path, Entry()
+            self._shell.workers.start(
+                lambda *_: stated_in(image.read_tags()),
+                self._take_stated,
+                lambda error: None,
+                key="thyroid tags",
+            )
+        return self._stated
 
-    def _store(self) -> None:
-        if self._viewport.document and self._roi:
-            described = accepted(with_entry(self._roi, self.form.entry()))
-            self._viewport.document.replace([described], tr("TI-RADS entry"))
+    def _take_stated(self, stated: Entry) -> None:
+        self._stated = stated
+        if stated != Entry():
+            self._refresh()
 
-    def _open_patient(self) -> None:
-        from medviewer.gui.thyroid.patient import PatientDialog
-
-        PatientDialog(self._shell, self._folder, self._viewport, self._choices, self._reader).open()
+    def _store(self, entry: Entry, text: str) -> None:
+        if self._roi:
+            self._lesions.change(with_entry(self._roi, entry), text)

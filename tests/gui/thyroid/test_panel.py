@@ -2,14 +2,13 @@
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel
 
-from medviewer.analyses.thyroid.entry import Composition, Entry, Focus, read_entry
+from medviewer.analyses.thyroid.entry import Composition, Entry, Focus, Level, Side, read_entry
 from medviewer.core.geometry import bounds
 from medviewer.core.roi import ReviewState, Roi, Shape
 from medviewer.demo.scans import write_phantom
 from medviewer.demo.thyroid import SOLID, SUSPICIOUS, thyroid_phantom, thyroid_sweep
-from medviewer.gui.thyroid.patient import PatientDialog
+from medviewer.gui.thyroid.worksheet import Worksheet
 from medviewer.models import catalog
 from tests.gui.driving import open_path, press, settle
 from tests.gui.test_analysis import panel_text
@@ -33,8 +32,9 @@ def views(tmp_path, phantoms):
 def panel(qtbot, window, views):
     open_path(qtbot, window, views[0].parent)
     press(window, "Ctrl+T")
-    assert window.shell.layout.panel("tirads").isVisible()
-    return window.shell.layout.panel("tirads")
+    settle(qtbot, window)
+    assert window.shell.layout.panel("lesions").form.isVisible()
+    return window.shell.layout.panel("lesions").form
 
 
 def draw(window, phantom, label="nodule"):
@@ -64,8 +64,7 @@ def test_the_form_scores_without_any_model_and_is_saved(
 ):
     monkeypatch.setattr(catalog, "shipped_models", list)
     assert not panel.form.isEnabled()
-    draw(window, phantoms[0], "<b>x</b>")
-    assert (panel.title.text(), panel.title.textFormat()) == ("<b>x</b>", Qt.TextFormat.PlainText)
+    draw(window, phantoms[0])
     answer(panel, composition="solid", echogenicity="hypoechoic", margin="smooth")
     panel.form.foci[Focus.NONE].click()
     assert said(panel.guidelines)["ACR TI-RADS"] == "Still to answer: Shape"
@@ -106,40 +105,74 @@ def test_describing_a_proposal_accepts_it_and_keeps_its_result(qtbot, window, pa
     assert not panel.suggestions.facts
 
 
-def test_linked_views_give_one_nodule_and_one_patient_result(qtbot, window, panel, views, phantoms):
+def click_neck(qtbot, panel, *place):
+    middle = panel.form.neck.parts[place].boundingRect().center().toPoint()
+    qtbot.mouseClick(panel.form.neck, Qt.MouseButton.LeftButton, pos=middle)
+    return middle
+
+
+def test_one_click_places_a_nodule_with_the_patients_right_on_the_left(
+    qtbot, window, panel, phantoms
+):
+    draw(window, phantoms[0])
+    for place in (*panel.form.neck.parts, (Side.RIGHT, Level.UPPER)):
+        at = click_neck(qtbot, panel, *place)
+        entry = read_entry(window.viewport.document.rois[0])
+        assert (entry.side, entry.level) == place
+    assert at.x() < panel.form.neck.width() / 2 and at.y() < panel.form.neck.height() / 2
+    assert panel.form.place.text() == "right lobe, upper third"
+    click_neck(qtbot, panel, Side.RIGHT, Level.UPPER)
+    assert read_entry(window.viewport.document.rois[0]) == Entry()
+
+
+def test_suggestions_count_only_once_a_key_has_accepted_them(qtbot, window, panel, phantoms):
+    draw(window, phantoms[0])
+    answer(panel, shape="wider than tall", margin="smooth")
+    panel.form.foci[Focus.NONE].click()
+    analyze(qtbot, window)
+    (finding,) = window.viewport.result.findings
+    finding.details["suggestions"] = {"solid": 0.9, "hypoechoic": 0.8, "irregular_margin": 0.9}
+    window.shell.layout.show_panel("files")
+    press(window, "Shift+G")  # shows them first
+    assert panel.form.choices["composition"].currentText() == "solid?"
+    assert said(panel.guidelines)["ACR TI-RADS"] == "Still to answer: Composition, Echogenicity"
+    press(window, "Shift+G")
+    assert panel.form.choices["composition"].currentText() == "solid (2)"
+    assert said(panel.guidelines)["ACR TI-RADS"] == "TR4, moderately suspicious (4 points)"
+    assert not panel.accept_button.isVisible()
+    window.viewport.document.undo_stack.undo()
+    assert read_entry(window.viewport.document.rois[0]).composition is None
+
+
+def test_linked_views_give_one_column_of_the_worksheet(qtbot, qapp, window, panel, views, phantoms):
     draw(window, phantoms[0])
     answer(panel, plane="transverse", composition="solid")
-    open_path(qtbot, window, views[2])
+    click_neck(qtbot, panel, Side.LEFT, Level.LOWER)
+    (first,) = window.viewport.document.rois
+    open_path(qtbot, window, views[2])  # another patient
     draw(window, phantoms[0])
     open_path(qtbot, window, views[1])
-    draw(window, phantoms[1])
+    window.viewport.document.add([Roi("", Shape.POLYGON, phantoms[1].outline, lesion_id=first.id)])
     answer(panel, plane="longitudinal")
-    panel.links.link_button.click()
-    settle(qtbot, window)
-    (offer,) = panel.links.menu.actions()  # The other patient's nodule is not offered.
-    offer.trigger()
     settle(qtbot, window)
     assert "Volume" in said(panel.measurements)
     assert panel.form.choices["composition"].currentText() == "[solid]"
 
-    open_path(qtbot, window, views[0])
     analyze(qtbot, window)
-    assert "2 a&b.dcm" in panel.links.summary.text()
     window.shell.layout.show_panel("results").extras.details.click()
     settle(qtbot, window)
     assert "the mean of 2 views" in panel_text(window)
 
-    panel.patient_button.click()
-    settle(qtbot, window)
-    dialog = window.findChild(PatientDialog)
-    assert dialog.files.ticked() == views[:2] and dialog.files.count() == 2
-    assert [answer.judgement.frames for answer in dialog.answers.listed] == [2]
-    assert any("synthetic" in each.text() for each in dialog.findChildren(QLabel))
-    dialog.reject()
+    panel.worksheet_button.click()
+    sheet = window.findChild(Worksheet)
+    assert sheet.rows[:2] == [["", "Nodule 1"], ["Location", "left lobe, lower third"]]
+    assert sheet.table.item(1, 0).text().count("×") == 2
+    sheet.copy_button.click()
+    assert "Composition\tsolid (2)" in qapp.clipboard().text()
+    sheet.reject()
 
-    panel.links.unlink_button.click()
-    settle(qtbot, window)
-    assert "Volume" not in said(panel.measurements)
+    click_neck(qtbot, panel, Side.RIGHT, Level.LOWER)
+    assert panel.dispute.isVisible()
 
 
 def test_a_nodule_is_followed_to_its_best_frame(qtbot, window, panel, tmp_path):

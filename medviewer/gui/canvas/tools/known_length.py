@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QVBoxLayout, QWidget
 
 from medviewer.base.errors import InputError, UsageError
@@ -61,6 +61,9 @@ class LengthDialog(QDialog):
 
 
 class KnownLength(QObject):
+    marked_without_ruler = Signal(object, object)
+    """The image and its calibration."""
+
     def __init__(self, shell: Shell, folder: Folder, viewport: Viewport, browser: Browser) -> None:
         super().__init__(viewport)
         self._shell, self._folder = shell, folder
@@ -97,11 +100,16 @@ class KnownLength(QObject):
         self._canvas.set_tool(self._canvas.select_tool)
         reused = tr("The scale is set, and is reused on frames with the same depth ruler.")
         alone = tr("The scale is set for this image only: no depth ruler was found on it.")
-        self._store(
-            lambda: (
-                reused if remember_scale(image, index, calibration, (start, end), folder) else alone
-            )
-        )
+
+        def remember() -> str:
+            has_ruler = remember_scale(image, index, calibration, (start, end), folder)
+            return reused if has_ruler else alone
+
+        def announce(message: str) -> None:
+            if message == alone:
+                self.marked_without_ruler.emit(image, calibration)
+
+        self._store(remember, announce)
 
     def _forget(self) -> None:
         from medviewer.formats.images.scale import forget_scale
@@ -122,7 +130,9 @@ class KnownLength(QObject):
         document = self._canvas.document
         document.set_annotation(replace(document.annotation, calibration=calibration), text)
 
-    def _store(self, work: Callable[[], str]) -> None:
+    def _store(
+        self, work: Callable[[], str], then: Callable[[str], object] = lambda _: None
+    ) -> None:
         folder = self._folder.annotations_path or ""
 
         def run(*_: object) -> str:
@@ -135,5 +145,6 @@ class KnownLength(QObject):
         def done(message: str) -> None:
             self._browser.reload()  # images that were read ahead still have the old scale
             self._shell.notify(message)
+            then(message)
 
         self._shell.workers.start(run, done)
