@@ -31,7 +31,7 @@ def glcm_statistics(grey: Array, mask: Array | None = None) -> Array:
         if (paired := second >= 0).any():
             found.append(_statistics(first[paired], second[paired]))
     if not found:
-        raise MedviewerError(tr("the ROI is too small to measure its texture"))
+        raise MedviewerError(tr("the outline is too small to measure its texture"))
     return np.mean(found, axis=0)
 
 

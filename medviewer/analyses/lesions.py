@@ -65,7 +65,7 @@ class LesionFinder:
             if _shortest_side_within(roi_box(roi), frame.rendered) >= _SMALLEST_SIDE_PX:
                 findings.append(_measured(self._drawn(roi, frame, white_light), roi, request))
             else:
-                message = tr("The ROI {label} is too small or lies outside the image.")
+                message = tr("The outline “{label}” is too small or lies outside the image.")
                 warnings.append(message.format(label=roi.label))
         if request.rois:
             return findings, warnings

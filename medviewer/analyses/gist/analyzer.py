@@ -130,7 +130,7 @@ class GistAnalyzer:
             return finding, [tr("This is only a proposal. Accept or correct it to get an opinion.")]
         if has_doppler(frame.rendered, finding.box):
             return finding, [
-                tr("Doppler colour lies in the ROI. Use a B-mode frame without colour.")
+                tr("Doppler colour lies on the lesion. Use a B-mode frame without colour.")
             ]
         spacing_mm = (
             request.calibration.spacing_at(finding.outline) if request.calibration else None
@@ -166,15 +166,13 @@ class GistAnalyzer:
 
     def _why_empty(self, request: Request) -> tuple[Status, str]:
         if request.rois:
-            return Status.CANNOT_ASSESS, tr("No ROI on this frame can be measured.")
+            return Status.CANNOT_ASSESS, tr("No outline on this frame can be measured.")
         if self._finder.detector:
             status = Status.NO_MODEL if self._borrowed and not self._model else Status.NO_FINDING
             return status, tr(
-                "No lesion was found. That does not rule one out: draw an ROI if you see one."
+                "No lesion was found. That does not rule one out: outline it if you see one."
             )
-        reason = tr(
-            "Draw a box or an outline around the lesion; no lesion detector is trained yet."
-        )
+        reason = tr("Draw a box or an outline around the lesion; no model finds them yet.")
         return (Status.CANNOT_ASSESS if self._model else Status.NO_MODEL), reason
 
 
@@ -192,8 +190,7 @@ def _risk_fact() -> Fact:
 
 def _offer() -> str:
     return tr(
-        "There is no GIST model yet, so lesions are only measured. Build one from your own cases, "
-        'in the window or with "medviewer train radiomics".'
+        "There is no GIST model yet, so lesions are only measured. Train one on your own cases."
     )
 
 

@@ -62,13 +62,13 @@ class LesionAnalyzer:
                 Status.ASSESSED, findings=tuple(findings), warnings=tuple(warnings), facts=facts
             )
         if request.rois:
-            status, reason = Status.CANNOT_ASSESS, tr("No ROI on this frame can be measured.")
+            status, reason = Status.CANNOT_ASSESS, tr("No outline on this frame can be measured.")
         elif "detector" not in parts:
-            status, reason = Status.NO_MODEL, tr("No detector for such pictures is installed.")
+            status, reason = Status.NO_MODEL, tr("No model for such pictures is installed.")
         else:
             status = Status.NO_FINDING
             reason = tr(
-                "No lesion was found. That does not rule one out: draw an ROI if you see one."
+                "No lesion was found. That does not rule one out: outline it if you see one."
             )
         return answer(status, warnings=(reason, *warnings))
 

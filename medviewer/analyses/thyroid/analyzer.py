@@ -79,7 +79,7 @@ class ThyroidAnalyzer:
             # The first warning of a result without a probability is its reason.
             warnings = [*remarks, *warnings]
         if point is None:
-            warnings.insert(0, tr("No thyroid classifier is installed. Train one to get a result."))
+            warnings.insert(0, tr("No thyroid model is installed. Train one to get a result."))
         probabilities = [each.probability for each in judged if each.probability is not None]
         unjudged = Status.CANNOT_ASSESS if point else Status.NO_MODEL
         result = answer(
@@ -104,26 +104,26 @@ class ThyroidAnalyzer:
 
     def _why_empty(self, request: Request) -> tuple[Status, str]:
         if request.rois:
-            return Status.CANNOT_ASSESS, tr("No ROI on this frame can be measured.")
+            return Status.CANNOT_ASSESS, tr("No outline on this frame can be measured.")
         if self._finder.detector is None:
             return Status.NO_MODEL, tr(
-                "No nodule detector is installed. Draw an ROI, or train one."
+                "No model that finds nodules is installed. Outline the nodule, or train one."
             )
         return Status.NO_FINDING, tr(
-            "No nodule was found. That is not a benign result: draw an ROI if you see one."
+            "No nodule was found. That is not a benign result: outline it if you see one."
         )
 
 
 def _doppler_refusal(frame: Frame, findings: Sequence[Finding]) -> str | None:
     if any(has_doppler(frame.rendered, finding.box) for finding in findings):
-        return tr("Doppler colour lies in the ROI. Use a B-mode frame without colour.")
+        return tr("Doppler colour lies on the lesion. Use a B-mode frame without colour.")
     if frame.rendered.ndim == 2 or any(finding.roi_id for finding in findings):
         return None
     # Colour hides a nodule from the detector, so it counts anywhere on the scan but at its rim,
     # where scanners draw their marks.
     if has_doppler(frame.rendered, grow(scan_area(frame.grey()), -0.08, -0.08)):
         return tr(
-            "Doppler colour lies on the scan. Use a B-mode frame, or draw an ROI clear of it."
+            "Doppler colour lies on the scan. Use a B-mode frame, or draw an outline clear of it."
         )
     return None
 
