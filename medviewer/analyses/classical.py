@@ -1,7 +1,7 @@
 """Ask a classical model about one lesion: measure what it needs, and explain its answer."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -24,10 +24,11 @@ from medviewer.models.classical import ClassicalModel
 from medviewer.models.embedder import Embedder
 from medviewer.models.predictor import Predictor
 from medviewer.radiomics.extract import extract
-from medviewer.radiomics.names import describe
+from medviewer.radiomics.names import RIM_NAMES, describe, needing_scale
+from medviewer.radiomics.rim import rim_features
 from medviewer.radiomics.settings import Settings
 
-OTHER_PREFIXES = ("glcm_", "deep_", "clinical_")
+OTHER_PREFIXES = ("glcm_", "rim_", "deep_", "clinical_")
 """Every other input is a radiomics feature."""
 _DRIVERS = 3
 # In multiples of the distance within which 99% of the training frames lie.
@@ -69,7 +70,7 @@ class ClassicalJudge:
         self._radiomics = [name for name in inputs if not name.startswith(OTHER_PREFIXES)]
         self._settings = Settings.from_json(extraction.get("radiomics", {}))
         deep = any(name.startswith("deep_") for name in inputs)
-        self._embedder = Embedder(deep_network(bundle, extraction["deep"])) if deep else None
+        self._embedder = Embedder(deep_network(bundle.folder, extraction["deep"])) if deep else None
 
     def answer(
         self,
@@ -163,6 +164,12 @@ class ClassicalJudge:
             raise MedviewerError(tr("the ROI covers no pixel of the image"))
         named: dict[str, float] = {}
         warnings: list[str] = []
+        if mask is not None and not set(RIM_NAMES).isdisjoint(self.model.inputs):
+            rim = dict(
+                zip(RIM_NAMES, rim_features(frame.grey(), mask, spacing_mm).tolist(), strict=True)
+            )
+        else:
+            rim = {}
         if self._radiomics:
             inside = np.ones(frame.values.shape[:2], bool) if mask is None else mask
             spacing_mm = spacing_mm if extraction["scaled"] else None
@@ -178,7 +185,7 @@ class ClassicalJudge:
         if self._embedder:
             vector = self._embedder.embed(frame.grey(), None if mask is None else mask_box(mask))
             named |= zip(deep_names(len(vector)), vector.tolist(), strict=True)
-        return named, warnings
+        return named | rim, warnings
 
     def _clinical(self, clinical: Mapping[str, Any], warnings: list[str]) -> dict[str, float]:
         values: dict[str, float] = {}
@@ -197,16 +204,6 @@ class ClassicalJudge:
         return values
 
 
-def needing_scale(names: Sequence[str]) -> list[str]:
-    """The radiomics features whose unit holds millimetres."""
-    ratios = ("Elongation", "Sphericity", "Flatness")
-    return [
-        name
-        for name in names
-        if name.endswith("_TotalEnergy") or ("_shape" in name and not name.endswith(ratios))
-    ]
-
-
 def deep_names(count: int) -> list[str]:
     return [f"deep_{index:04}" for index in range(count)]
 
@@ -216,7 +213,7 @@ def mask_box(mask: Array) -> Box:
     return float(columns[0]), float(rows[0]), float(columns[-1] + 1), float(rows[-1] + 1)
 
 
-def deep_network(model: Bundle, wanted: Mapping[str, str]) -> Bundle:
+def deep_network(model_folder: Path, wanted: Mapping[str, str]) -> Bundle:
     """The very network whose features a model was trained on."""
     for bundle in (*shipped_models(), *user_models()):
         if bundle.version == wanted["version"]:
@@ -226,7 +223,7 @@ def deep_network(model: Bundle, wanted: Mapping[str, str]) -> Bundle:
         if bundle.version == wanted["version"]:
             return bundle
     cause = tr("this model needs the network {name}, version {version}; import that too")
-    raise InputError(model.folder, cause.format(name=wanted["name"], version=wanted["version"]))
+    raise InputError(model_folder, cause.format(name=wanted["name"], version=wanted["version"]))
 
 
 def _fact(driver: Driver) -> Fact:

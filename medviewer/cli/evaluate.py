@@ -48,11 +48,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help=tr("with a task: use this model in place of the part of its kind"),
     )
+    add_settings(
+        parser, tr("table=FILE for a folder's spreadsheet, or a column's name, as in train")
+    )
     add("--jobs", type=count, metavar="N", help=tr("processes to use (default: all cores)"))
 
 
 def run(args: argparse.Namespace) -> int:
     from medviewer.learning.evaluation.run import evaluate
+    from medviewer.learning.uses import reuse_note
     from medviewer.library.classes import Choice
 
     reclaim_sources(args)
@@ -66,9 +70,14 @@ def run(args: argparse.Namespace) -> int:
         choice=Choice(tuple(args.positive), tuple(args.negative), tuple(args.leave_out)),
         other_hospital=args.other_hospital,
         parts=args.parts,
+        settings=dict(args.settings),
         jobs=args.jobs,
         progress=show_progress,
     )
+    for note in reuse_note(metrics.get("uses", 0)):
+        print_message(note)
+    if "joined_run_as" in metrics:
+        print_message(tr("These cases have joined the model's run and its paper."))
     return print_metrics(metrics)
 
 
@@ -83,9 +92,28 @@ def add_classes(parser: argparse.ArgumentParser) -> None:
         )
 
 
+def add_settings(parser: argparse.ArgumentParser, text: str) -> None:
+    parser.add_argument(
+        "--set",
+        dest="settings",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help=text,
+    )
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(tr("write it as NAME=VALUE"))
+    return name.strip(), value.strip()
+
+
 def reclaim_sources(args: argparse.Namespace) -> None:
     """In ``--positive GIST manifest.csv``, the manifest is no label."""
-    for option in ("positive", "negative", "leave_out", "clinical"):
+    for option in ("positive", "negative", "leave_out", "clinical", "classes", "subgroups"):
         words = getattr(args, option, [])
         while len(words) > 1 and (
             os.path.isfile(words[-1]) or (not args.sources and os.path.isdir(words[-1]))  # noqa: PTH112, PTH113
@@ -113,5 +141,9 @@ def print_metrics(metrics: Mapping[str, Any]) -> int:
             interval = metrics.get(f"{name}_ci")
             spread = "  (95% CI {:.3f} to {:.3f})".format(*interval) if interval else ""
             print_result(f"{name:<22} {metrics[name]:.3f}{spread}")
+    for name, figures in metrics.get("per_class", {}).items():
+        if figures.get("auc_ci"):
+            spread = "{:.3f}  (95% CI {:.3f} to {:.3f})".format(figures["auc"], *figures["auc_ci"])
+            print_result(f"{'auc ' + name:<22} {spread}")
     print_message(tr(DISCLAIMER))
     return 1 if metrics.get("failed") else 0

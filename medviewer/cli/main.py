@@ -25,6 +25,7 @@ COMMANDS = {
     "convert": tr_later("convert annotations to another format"),
     "train": tr_later("train a model from a manifest"),
     "evaluate": tr_later("measure a model on a manifest"),
+    "runs": tr_later("list and compare the model builder's runs"),
     "report": tr_later("write a PDF report"),
     "limits": tr_later("show or derive the clinic's own limits for small corneas"),
     "study": tr_later("run a study: progress, split, packages, agreement"),

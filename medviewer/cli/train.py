@@ -1,15 +1,18 @@
 """medviewer train"""
 
 import argparse
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
+from medviewer.analyses.performance import figures_text
 from medviewer.analyses.registry import TASKS
 from medviewer.base.errors import UsageError
 from medviewer.base.text import tr
 from medviewer.cli.console import print_message, print_result, show_progress
-from medviewer.cli.evaluate import add_classes, count, print_metrics, reclaim_sources
-from medviewer.learning.recipes import RECIPES, Training, command_line, run_recipe
+from medviewer.cli.evaluate import add_classes, add_settings, count, print_metrics, reclaim_sources
+from medviewer.learning.recipes import BUILDER_RECIPES, RECIPES, Training, command_line, run_recipe
+
+_OF_A_REQUEST = {"recipe", *(item.name for item in fields(Training))} - {"out", "jobs", "command"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +30,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--task", choices=TASKS, default="", help=tr("the analysis that the model is for"))
     add("--name", default="", help=tr("the model's name"))
     add_classes(parser)
+    for flag, metavar, text in (
+        ("--classes", "LABEL", tr("more than two classes, the disease first; A+B joins labels")),
+        ("--subgroups", "COLUMN", tr("columns to report by, or size; age=40,60 gives the cuts")),
+    ):
+        add(flag, nargs="+", action="extend", default=[], metavar=metavar, help=text)
+    add(
+        "--hold-out",
+        action="append",
+        default=[],
+        metavar="COLUMN=VALUE",
+        help=tr("test on these patients only: hospital=B, date=2023-01..2023-12, source=NAME"),
+    )
+    add("--repeat", type=Path, metavar="RUN", help=tr("build again as an earlier run was built"))
     add(
         "--clinical",
         nargs="+",
@@ -39,15 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--epochs", type=count, metavar="N", help=tr("passes over the data, for a network"))
     add("--jobs", type=count, metavar="N", help=tr("processes to use (default: all cores)"))
     add("--from", dest="start_from", metavar="MODEL", help=tr("a model to fine-tune"))
-    add(
-        "--set",
-        dest="settings",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help=tr("a setting of the recipe; may be repeated"),
-    )
+    add_settings(parser, tr("a setting of the recipe; may be repeated"))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -56,12 +64,12 @@ def run(args: argparse.Namespace) -> int:
         for name, recipe in RECIPES.items():
             print_result(f"{name:<{width}}{tr(recipe.summary)}")
         return 0
+    if args.repeat:
+        return _repeat(args)
     reclaim_sources(args)
     needs_cases = args.recipe not in RECIPES or RECIPES[args.recipe].needs_cases
     if not (args.recipe and args.out) or (needs_cases and not args.sources):
         raise UsageError(tr("Use: medviewer train RECIPE MANIFEST --out DIR, or --list"))
-    from medviewer.learning.outputs import read_metrics
-
     training = Training(
         sources=tuple(args.sources),
         out=args.out,
@@ -76,18 +84,45 @@ def run(args: argparse.Namespace) -> int:
         jobs=args.jobs,
         start_from=args.start_from,
         settings=dict(args.settings),
+        classes=tuple(args.classes),
+        hold_out=tuple(args.hold_out),
+        subgroups=tuple(args.subgroups),
     )
     training = replace(training, command=command_line(args.recipe, training))
-    bundle = run_recipe(args.recipe, training, show_progress)
+    return _train(args.recipe, training)
+
+
+def _train(recipe: str, training: Training) -> int:
+    from medviewer.learning.outputs import read_metrics
+
+    bundle = run_recipe(recipe, training, show_progress)
     print_message(tr("The model is in {folder}").format(folder=bundle.folder))
-    return print_metrics(read_metrics(args.out))
+    if recipe in BUILDER_RECIPES:
+        from medviewer.learning.builder.stored import load_run
+
+        run = load_run(training.out)
+        for one in (run.internal, *run.elsewhere):
+            figures = figures_text(one.levels["patient"], intervals=True)
+            line = tr("{title}: {figures}; patients: {patients}; uses as a test: {uses}")
+            counts = {"patients": len(one.patients), "uses": one.uses}
+            print_message(line.format(title=one.title, figures=figures, **counts))
+    return print_metrics(read_metrics(training.out))
 
 
-def _setting(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(tr("write it as NAME=VALUE"))
-    return name.strip(), value.strip()
+def _repeat(args: argparse.Namespace) -> int:
+    from medviewer.learning.builder.runs import repeat_training
+    from medviewer.learning.builder.stored import load_run
+
+    given = {name for name, value in vars(args).items() if value and name in _OF_A_REQUEST}
+    if given or not args.out:
+        raise UsageError(tr("Use: medviewer train --repeat RUN --out DIR"))
+    earlier = load_run(args.repeat)
+    training = replace(repeat_training(earlier, args.out), jobs=args.jobs)
+    status = _train(earlier.recipe, training)
+    same = tr("It is the same model as before.")
+    other = tr("This model differs from the earlier one: its cases or the program have changed.")
+    print_message(same if load_run(args.out).model_version == earlier.model_version else other)
+    return status
 
 
 def _seed(text: str) -> int:

@@ -26,7 +26,7 @@ _PATIENTS = "trained_on_digests"
 
 def memory_file(cases: Sequence[Case], parent: Bundle | None = None) -> dict[str, bytes]:
     """For the model's folder. A fine-tuned model also remembers what its parent did."""
-    pictures = {_picture(case) for case in cases} | (_pictures(parent) if parent else set())
+    pictures = picture_digests(cases) | (_pictures(parent) if parent else set())
     content = {"format_version": _VERSION, "pictures": sorted(pictures - {""})}
     return {MEMORY_FILE: json.dumps(content).encode()}
 
@@ -43,25 +43,36 @@ def seen_cases(cases: Sequence[Case], models: Iterable[Bundle], by_id: bool = Tr
     pairs = zip(cases, digests, strict=True)
     named = [own for case, own in pairs if case.patient and meaning(case.label)]
     for bundle in models:
-        pictures, patients = _pictures(bundle), _patients(bundle) if by_id else set()
-        signatures = [bytes.fromhex(one) for one in pictures if len(one) == 2 * SIGNATURE_BYTES]
-        table = np.frombuffer(b"".join(signatures), np.uint8).reshape(-1, SIGNATURE_BYTES)
+        patients = _patients(bundle) if by_id else set()
         known = {person for person, _ in named if person in patients}
         agreeing = {person for person, diagnosis in named if diagnosis in patients}
         if counted_apart(len(known) - len(agreeing), len(known)):
             patients = set()
-        for at, case in enumerate(cases):
-            seen[at] |= _picture(case) in pictures or digests[at][0] in patients
-            seen[at] |= bool(case.signature) and is_among(case.signature, table)
+        for at, same in enumerate(among_pictures(cases, _pictures(bundle))):
+            seen[at] |= same or digests[at][0] in patients
     people = {patient_key(case) for case, was in zip(cases, seen, strict=True) if was} - {""}
     return [was or patient_key(case) in people for case, was in zip(cases, seen, strict=True)]
+
+
+def among_pictures(cases: Sequence[Case], pictures: set[str]) -> list[bool]:
+    signatures = [bytes.fromhex(one) for one in pictures if len(one) == 2 * SIGNATURE_BYTES]
+    table = np.frombuffer(b"".join(signatures), np.uint8).reshape(-1, SIGNATURE_BYTES)
+    return [
+        picture_digest(case) in pictures
+        or (bool(case.signature) and is_among(case.signature, table))
+        for case in cases
+    ]
+
+
+def picture_digests(cases: Iterable[Case]) -> set[str]:
+    return set(map(picture_digest, cases)) - {""}
 
 
 def remembers(bundle: Bundle) -> bool:
     return MEMORY_FILE in bundle.description["sha256"]
 
 
-def _picture(case: Case) -> str:
+def picture_digest(case: Case) -> str:
     return case.signature.hex() or case.picture
 
 

@@ -4,7 +4,7 @@ import json
 import math
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,16 @@ FORMAT_VERSION = 1
 METRICS_FILE = "metrics.json"
 PREDICTIONS_FILE = "predictions.csv"
 MEMORY_FILE = "trained-on.json"
+RUN_FILE = "run.json"
 _CHECKPOINTS = "checkpoint-*.safetensors"
 # Which of these a recipe writes shows only at its end, which is too late to refuse.
+_OF_A_PAPER = (
+    *("paper.docx", "methods.txt", "report.html"),
+    *("tables/*.csv", "figures/*.png", "figures/*.svg"),
+)
 _OF_A_TRAINING = (
     *(DESCRIPTION_FILE, "*.onnx", "*.npz", _CHECKPOINTS, METRICS_FILE, PREDICTIONS_FILE),
-    *(MEMORY_FILE, "methods.txt", "report.html", "tables/*.csv", "figures/*.png", "figures/*.svg"),
+    *(MEMORY_FILE, RUN_FILE, *_OF_A_PAPER),
 )
 _ALWAYS = ("auc", "accuracy", "sensitivity", "specificity")
 
@@ -46,6 +51,10 @@ def write_outputs(
         "failed": [{"file": file, "error": cause} for file, cause in failed],
         "disclaimer": DISCLAIMER,
     }
+    write_metrics(folder, content)
+
+
+def write_metrics(folder: Path, content: Mapping[str, Any]) -> None:
     text = json.dumps(jsonable(content), indent=2, ensure_ascii=False)
     write_atomic(folder / METRICS_FILE, text + "\n")
 
@@ -58,16 +67,26 @@ def read_metrics(folder: Path) -> dict[str, Any]:
 def training_into(folder: Path, command: str, inputs: Iterable[Path]) -> Iterator[None]:
     """Guard a training's folder. Only the very command that made a model may make it again."""
     description = folder / DESCRIPTION_FILE
+    if description.is_file() and _command_of(folder) != command:
+        raise RefusedError(description, tr("is a model that another command made"))
+    with _guarded(folder, _OF_A_TRAINING, inputs):
+        yield
 
+
+def renewing(folder: Path, paper: bool) -> AbstractContextManager[None]:
+    """Guard a finished run while its record, and maybe its paper, take in another set."""
+    return _guarded(folder, (RUN_FILE, METRICS_FILE, *(_OF_A_PAPER if paper else ())), ())
+
+
+@contextmanager
+def _guarded(folder: Path, patterns: Sequence[str], inputs: Iterable[Path]) -> Iterator[None]:
     def recognise(path: Path) -> bool:
         if path.match(_CHECKPOINTS):
             with path.open("rb") as stream:
                 return b'"note":' in stream.read(1 << 22)
-        return not changed_after(path, description, folder / METRICS_FILE)
+        return not changed_after(path, folder / DESCRIPTION_FILE, folder / METRICS_FILE)
 
-    if description.is_file() and _command_of(folder) != command:
-        raise RefusedError(description, tr("is a model that another command made"))
-    present = [path for pattern in _OF_A_TRAINING for path in sorted(folder.glob(pattern))]
+    present = [path for pattern in patterns for path in sorted(folder.glob(pattern))]
     folders = folder, folder / "tables", folder / "figures"
     with Guard("training", inputs, recognise).writing(*present, folders=folders):
         prepare_folder(folder)

@@ -12,6 +12,7 @@ from medviewer.base.text import tr, tr_later
 from medviewer.library.classes import Choice
 from medviewer.models.bundle import DESCRIPTION_FILE, Bundle
 
+BUILDER_RECIPES = ("radiomics", "fusion")
 _TRAIN_EXTRA = ("torch", "torchvision", "timm", "onnx", "safetensors")
 
 
@@ -37,6 +38,11 @@ class Training:
     """The recipe's own settings, as given by ``--set NAME=VALUE``."""
     command: str = ""
     """For the model card."""
+    classes: tuple[str, ...] = ()
+    """For the builder, in place of `positive` and `negative`. The first is the disease."""
+    hold_out: tuple[str, ...] = ()
+    """For the builder: each is a rule such as "hospital=B", and gives one test set."""
+    subgroups: tuple[str, ...] = ()
 
     @property
     def choice(self) -> Choice:
@@ -126,6 +132,13 @@ def run_recipe(
     from medviewer.learning.outputs import training_into
 
     train, inputs = load_recipe(name), list(training.sources)
+    if name not in BUILDER_RECIPES and (
+        training.classes or training.hold_out or training.subgroups
+    ):
+        message = tr(
+            "--classes, --hold-out and --subgroups are for the recipes radiomics and fusion"
+        )
+        raise UsageError(message)
     if training.start_from:
         inputs.append(Path(training.start_from, DESCRIPTION_FILE))
     with training_into(training.out, training.command, inputs):
@@ -162,13 +175,21 @@ def command_line(recipe: str, training: Training) -> str:
         "--positive": list(training.positive),
         "--negative": list(training.negative),
         "--leave-out": list(training.leave_out),
+        "--classes": list(training.classes),
         "--clinical": list(training.clinical),
+        "--subgroups": list(training.subgroups),
         "--seed": [str(training.seed)],
         "--epochs": [str(training.epochs or "")],
         "--from": [short(training.start_from) if training.start_from else ""],
     }
     for flag, values in options.items():
         words += [flag, *values] if any(values) else []
+    for rule in training.hold_out:
+        column, sign, value = rule.partition("=")
+        words += [
+            "--hold-out",
+            column + sign + (short(value) if Path(value).is_absolute() else value),
+        ]
     for name, value in training.settings.items():
         words += ["--set", f"{name}={short(value) if Path(value).is_absolute() else value}"]
     return shlex.join(words)

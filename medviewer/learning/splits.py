@@ -73,9 +73,9 @@ def _refuse_copies(cases: Sequence[Case]) -> None:
 def grouped_folds(units: Sequence[str] | Array, truth: Array, count: int, seed: int) -> Array:
     """Each row's fold, from 0. A unit lies in one fold, and the classes are spread evenly."""
     names = np.asarray(units).tolist()
-    classes: dict[str, set[bool]] = defaultdict(set)
-    for unit, diseased in zip(names, np.asarray(truth, dtype=bool).tolist(), strict=True):
-        classes[unit].add(diseased)
+    classes: dict[str, set[int]] = defaultdict(set)
+    for unit, kind in zip(names, np.asarray(truth, dtype=int).tolist(), strict=True):
+        classes[unit].add(kind)
     strata = {unit: tuple(sorted(found)) for unit, found in classes.items()}
     dealt = _deal(strata, np.ones(count), seed)
     return np.array([dealt[unit] for unit in names])

@@ -54,7 +54,7 @@ class Choice:
             Side.NEGATIVE: self.negative,
         }
         for name in (name for names in named.values() for name in names):
-            if not any(_closeness(label, name) for label in typed):
+            if not any(closeness(label, name) for label in typed):
                 message = tr("No case has the label {label}. The labels are: {labels}")
                 raise UsageError(message.format(label=name, labels=_listing(typed)))
         sides = {label: side for label in typed if (side := _named_side(label, named))}
@@ -80,7 +80,7 @@ class Choice:
         """Without the names that fit none of these labels, as after some cases were set aside."""
         typed = set(labels)
         positive, negative, leave_out = (
-            tuple(name for name in names if any(_closeness(label, name) for label in typed))
+            tuple(name for name in names if any(closeness(label, name) for label in typed))
             for names in (self.positive, self.negative, self.leave_out)
         )
         return Choice(positive, negative, leave_out)
@@ -94,8 +94,8 @@ class Choice:
         # Trained on GIST (low risk) against other tumours, it finds GIST of any grade.
         learnt += [meaning(x) for x in learnt if meaning(x) not in others and mentions_diagnosis(x)]
         given = (*self.negative, *self.leave_out)
-        found = (x for x in dict.fromkeys(labels) if any(_closeness(x, name) for name in learnt))
-        kept = tuple(x for x in found if not any(_closeness(x, name) for name in given))
+        found = (x for x in dict.fromkeys(labels) if any(closeness(x, name) for name in learnt))
+        kept = tuple(x for x in found if not any(closeness(x, name) for name in given))
         return replace(self, positive=kept)
 
 
@@ -106,7 +106,7 @@ def positive_of(sides: Mapping[str, Side]) -> frozenset[str]:
 def _named_side(label: str, named: Mapping[Side, Sequence[str]]) -> Side | None:
     """The closest name wins, so that one grade can be set apart from its diagnosis."""
     fits = {
-        side: max((_closeness(label, name) for name in names), default=0)
+        side: max((closeness(label, name) for name in names), default=0)
         for side, names in named.items()
     }
     best = [side for side, fit in fits.items() if fit and fit == max(fits.values())]
@@ -115,7 +115,8 @@ def _named_side(label: str, named: Mapping[Side, Sequence[str]]) -> Side | None:
     return best[0] if best else None
 
 
-def _closeness(label: str, name: str) -> int:
+def closeness(label: str, name: str) -> int:
+    """3 for the same spelling, 2 for a synonym, 1 for a grade of it, else 0."""
     if fold(label) == fold(name):
         return 3
     return (2 if means(name, label) else 1) if means(label, name) else 0

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -35,9 +35,37 @@ class Covariate:
         return [f"{name}={level}" for level in self.levels] or [name]
 
 
-class ClassicalModel:
+@dataclass(eq=False)
+class Fitted:
     """Takes rows of `inputs`, in that order."""
 
+    inputs: tuple[str, ...]
+    predictors: Mapping[str, Predictor]
+    """By role: "image", and with clinical columns "combined" and "clinical". They are for the
+    disease. Those of further classes have the class's number added, as in "image-1"."""
+    territory: Territory
+    covariates: tuple[Covariate, ...]
+    extraction: Mapping[str, Any]
+    classes: tuple[str, ...] = ()
+    """Where there are more than two."""
+
+    @property
+    def used(self) -> Array:
+        return np.unique(np.concatenate([one.columns for one in self.predictors.values()]))
+
+    @property
+    def needs(self) -> list[str]:
+        return [self.inputs[column] for column in self.used]
+
+    def heads(self, role: str) -> list[Predictor]:
+        return [self.predictors[head_name(role, at)] for at in range(len(self.classes) or 1)]
+
+
+def head_name(role: str, index: int) -> str:
+    return f"{role}-{index}" if index else role
+
+
+class ClassicalModel(Fitted):
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
         content = bundle.read(ARRAYS_FILE)
@@ -53,8 +81,8 @@ class ClassicalModel:
     def _load(self, stored: Mapping[str, Any], content: bytes) -> None:
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             arrays = dict(archive)
-        self.inputs: tuple[str, ...] = tuple(stored["inputs"])
-        self.extraction: Mapping[str, Any] = stored["extraction"]
+        self.inputs = tuple(stored["inputs"])
+        self.extraction = stored["extraction"]
         self.covariates = tuple(
             Covariate(entry["column"], tuple(entry["levels"]), entry["unit"])
             for entry in stored["covariates"]
@@ -63,7 +91,7 @@ class ClassicalModel:
         self.predictors = {
             name: _predictor(name, entry, arrays) for name, entry in stored["predictors"].items()
         }
-        """"image", and "combined" where clinical columns were named."""
+        self.classes = tuple(stored.get("classes", ()))
 
     def _passes(self, test: Mapping[str, Any]) -> bool:
         found = _self_test(self.predictors, self.territory, len(self.inputs))
@@ -72,15 +100,9 @@ class ClassicalModel:
         )
 
 
-def pack(
-    names: Sequence[str],
-    predictors: Mapping[str, Predictor],
-    territory: Territory,
-    covariates: Sequence[Covariate],
-    extraction: Mapping[str, Any],
-) -> tuple[dict[str, Any], dict[str, Any], dict[str, bytes]]:
+def pack(model: Fitted) -> tuple[dict[str, Any], dict[str, Any], dict[str, bytes]]:
     """The value of model.json's `classical`, its `self_test`, and the files."""
-    used = np.unique(np.concatenate([predictor.columns for predictor in predictors.values()]))
+    predictors, territory, used = model.predictors, model.territory, model.used
     arrays = {f"territory.{key}": np.asarray(value) for key, value in asdict(territory).items()}
     entries = {}
     for name, predictor in predictors.items():
@@ -97,14 +119,15 @@ def pack(
     stream = io.BytesIO()
     np.savez_compressed(stream, **arrays)  # type: ignore[arg-type]
     stored = {
-        "inputs": [names[column] for column in used],
-        "extraction": extraction,
-        "covariates": [asdict(covariate) for covariate in covariates],
+        "inputs": model.needs,
+        "extraction": model.extraction,
+        "covariates": [asdict(covariate) for covariate in model.covariates],
         "predictors": entries,
+        **({"classes": model.classes} if model.classes else {}),
     }
     test = {
         "input": "the training medians, moved by a sine wave",
-        "expected": _self_test(predictors, territory, len(names)),
+        "expected": _self_test(predictors, territory, len(model.inputs)),
     }
     return stored, test, {ARRAYS_FILE: stream.getvalue()}
 

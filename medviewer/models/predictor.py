@@ -1,6 +1,6 @@
 """From feature values to a calibrated probability. Training and inference share this code."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -85,6 +85,16 @@ class Predictor:
         variants[np.arange(len(columns)), columns] = np.nan
         scores = self.scores(variants)
         return self.calibration["frame"].slope * (scores[-1] - scores[:-1])
+
+
+def class_probabilities(heads: Sequence[Array]) -> Array:
+    """(cases, classes), from each class's probability against the rest; one for two classes.
+
+    The disease keeps its own, so that its calibration and threshold hold. Others share the rest.
+    """
+    others = np.stack(heads[1:] or [np.ones_like(heads[0])], axis=1).clip(1e-12)
+    shares = others / others.sum(axis=1, keepdims=True)
+    return np.column_stack([heads[0], shares * (1 - heads[0])[:, None]])
 
 
 @dataclass(frozen=True, eq=False)

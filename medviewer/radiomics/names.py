@@ -1,6 +1,7 @@
-"""The 1,032 feature names, spelled and ordered as in PyRadiomics."""
+"""The 1,032 feature names, spelled and ordered as in PyRadiomics, and those of the rim."""
 
 import re
+from collections.abc import Sequence
 
 from medviewer.base.text import tr, tr_later
 
@@ -68,9 +69,42 @@ FEATURE_NAMES = (
     ),
 )
 
+RIM_TITLES = {
+    "rim_Solidity": tr_later("Border: share of its hull filled"),
+    "rim_Convexity": tr_later("Border: straightness"),
+    "rim_DeepestNotch": tr_later("Border: deepest notch"),
+    "rim_Roughness": tr_later("Border: roughness"),
+    "rim_EllipseOverlap": tr_later("Border: likeness to an ellipse"),
+    "rim_DepthOverWidth": tr_later("Border: depth over width"),
+    "rim_Tilt": tr_later("Border: tilt of the long axis"),
+    "rim_EdgeContrast": tr_later("Edge: contrast"),
+    "rim_EdgeSharpness": tr_later("Edge: sharpness"),
+    "rim_EdgeWeakest": tr_later("Edge: sharpness where it is weakest"),
+    "rim_EdgeEvenness": tr_later("Edge: evenness"),
+    "rim_InnerBand": tr_later("Rim: inner band against the core"),
+    "rim_Halo": tr_later("Rim: halo"),
+    "rim_Echogenicity": tr_later("Rim: lesion against the tissue around it"),
+    "rim_Heterogeneity": tr_later("Rim: unevenness of the tissue around it"),
+    "rim_Shadow": tr_later("Below: brightness against the tissue beside it"),
+    "rim_BelowOverAbove": tr_later("Below: brightness against the tissue above"),
+}
+RIM_NAMES = tuple(RIM_TITLES)
+
+
+def needing_scale(names: Sequence[str]) -> list[str]:
+    """The features whose unit holds millimetres."""
+    ratios = ("Elongation", "Sphericity", "Flatness")
+    return [
+        name
+        for name in names
+        if name.endswith("_TotalEnergy") or ("_shape" in name and not name.endswith(ratios))
+    ]
+
 
 def describe(name: str) -> str:
     """A feature's name in words: "Zones: zone entropy (edges)". Other names pass through."""
+    if name in RIM_TITLES:
+        return tr(RIM_TITLES[name])
     parts = name.split("_")
     if len(parts) != 3 or parts[1] not in _FAMILY_TITLES:
         return name

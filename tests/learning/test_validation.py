@@ -9,9 +9,9 @@ from medviewer.base.errors import CancelledError
 from medviewer.learning.builder import classifiers
 from medviewer.learning.builder.classifiers import CLASSIFIERS
 from medviewer.learning.builder.design import make_design
+from medviewer.learning.builder.intake import thinned
 from medviewer.learning.builder.options import Options
 from medviewer.learning.builder.pipelines import Fit, Pipeline, Rows
-from medviewer.learning.builder.recipe import thinned
 from medviewer.learning.builder.selection import SELECTIONS
 from medviewer.learning.builder.validation import validate
 from medviewer.learning.metrics import auc

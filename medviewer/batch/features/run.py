@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from medviewer.analyses.classical import needing_scale
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress
 from medviewer.base.text import tr
 from medviewer.batch.cache import forget_old
@@ -19,7 +18,7 @@ from medviewer.core.types import Array, Spacing
 from medviewer.library.folder import PATHOLOGY, SPLIT
 from medviewer.library.patients import patient_names, place_files
 from medviewer.library.source import Locate, Source, find_sources
-from medviewer.radiomics.names import FEATURE_NAMES
+from medviewer.radiomics.names import FEATURE_NAMES, needing_scale
 from medviewer.radiomics.settings import PYRADIOMICS, Settings
 
 WHOSE = ("patient", "lesion", "pathology", "split")

@@ -1,6 +1,6 @@
 """A finished run of the builder, from which the model, the tables and the figures are made."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,14 +11,16 @@ from medviewer.analyses.performance import beats_chance
 from medviewer.base.text import tr, tr_later
 from medviewer.core.case import Case
 from medviewer.core.types import Array
+from medviewer.learning.builder.classes import Classes
 from medviewer.learning.builder.cohort import Cohort
-from medviewer.learning.builder.design import FEW_PER_CLASS, Design
+from medviewer.learning.builder.design import Design, few_patients
 from medviewer.learning.builder.options import Options
 from medviewer.learning.builder.pipelines import Pipeline
+from medviewer.learning.builder.sets import Scored
 from medviewer.learning.builder.statistics import delong
 from medviewer.learning.builder.validation import Estimate, Outcome
 from medviewer.learning.metrics import binary_metrics
-from medviewer.models.classical import Covariate
+from medviewer.models.classical import Covariate, head_name
 from medviewer.models.predictor import LEVELS, Predictor
 
 PROTOCOLS = {
@@ -38,8 +40,9 @@ class Built:
     cohort: Cohort
     design: Design
     options: Options
-    outcome: Outcome
-    positive: frozenset[str]
+    outcomes: Sequence[Outcome]
+    """Of each class against the rest; of class 0 alone where there are two."""
+    classes: Classes
     covariates: tuple[Covariate, ...]
     extraction: Mapping[str, Any]
     """How the features were measured, as the model stores it."""
@@ -48,6 +51,18 @@ class Built:
     """Sentences for the methods paragraph about steps before the fit."""
     without_scale: int = 0
     """How many of the samples."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.outcomes[0]
+
+    @property
+    def positive(self) -> frozenset[str]:
+        return self.classes.positive
+
+    def scored(self, kind: str, entry: Pipeline | str) -> Scored:
+        trials = (one.training if kind == "training" else one.trials[kind] for one in self.outcomes)
+        return Scored(self.cohort, self.classes.names, [trial.estimates[entry] for trial in trials])
 
     @property
     def role(self) -> str:
@@ -66,7 +81,11 @@ class Built:
 
     @cached_property
     def predictors(self) -> dict[str, Predictor]:
-        return {role: self.outcome.predictor(role) for role in dict.fromkeys(("image", self.role))}
+        return {
+            head_name(role, index): outcome.predictor(role)
+            for index, outcome in enumerate(self.outcomes)
+            for role in outcome.chosen
+        }
 
     @cached_property
     def entries(self) -> list[Pipeline | str]:
@@ -103,24 +122,25 @@ class Built:
         return rows
 
     @cached_property
-    def importance(self) -> list[tuple[str, float]]:
-        """The final model's inputs, by how far each moves the log-odds from an average value."""
+    def effects(self) -> tuple[Array, Array]:
+        """For some training frames and each input of the final model: its value, and how far that
+        moves the log-odds from an average one."""
         predictor = self.predictors[self.role]
         members = np.flatnonzero(self.outcome.trained_on)
         # One pass over the inputs for each frame: fewer frames for a wide model.
         count = int(np.clip(20_000 // len(predictor.columns), 10, 200))
-        chosen = np.random.default_rng(self.seed).permutation(members)[:count]
-        effects = np.abs([predictor.effects(self.cohort.values[at]) for at in chosen]).mean(axis=0)
-        names = [self.cohort.names[column] for column in predictor.columns]
+        values = self.cohort.values[np.random.default_rng(self.seed).permutation(members)[:count]]
+        return values[:, predictor.columns], np.array([predictor.effects(row) for row in values])
+
+    @cached_property
+    def importance(self) -> list[tuple[str, float]]:
+        names = [self.cohort.names[column] for column in self.predictors[self.role].columns]
+        effects = np.abs(self.effects[1]).mean(axis=0)
         return sorted(zip(names, effects.tolist(), strict=True), key=lambda pair: -pair[1])
 
     @cached_property
     def warnings(self) -> list[str]:
-        found = []
-        truth: Array = self.cohort.truth_at("patient")
-        if min(truth.sum(), (~truth).sum()) < FEW_PER_CLASS:
-            message = tr("A class has fewer than {count} patients, so every figure is uncertain.")
-            found.append(message.format(count=FEW_PER_CLASS))
+        found = few_patients(self.cohort)
         if not beats_chance(self.levels["patient"]):
             found.append(tr("This model is not shown to be better than chance."))
             found.append(tr("An analysis with it measures lesions, but gives no probability."))

@@ -1,7 +1,7 @@
 """A study as arrays: frames belong to lesions, and lesions to patients."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ class Sample:
 
     case: Case
     roi: Roi | None
+    size_mm: float | None = None
 
     @property
     def frame(self) -> int:
@@ -37,6 +38,25 @@ class Cohort:
     lesion: Array
     patient: Array
     """Like `lesion`, numbered from 0 in order."""
+    classes: Array | None = None
+    """With more than two: each sample's, from 0. `truth` is then one of them against the rest."""
+
+    @property
+    def strata(self) -> Array:
+        """What a split spreads evenly."""
+        return self.truth if self.classes is None else self.classes
+
+    @cached_property
+    def leaders(self) -> Array:
+        """The sample that stands for each patient: the first of their lowest class."""
+        return np.lexsort((self.class_at("frame"), self.patient))[self.firsts("patient")]
+
+    def class_at(self, level: str) -> Array:
+        classes = (~self.truth).astype(int) if self.classes is None else self.classes
+        return np.minimum.reduceat(classes, self.firsts(level))
+
+    def against_rest(self, index: int) -> "Cohort":
+        return replace(self, truth=self.class_at("frame") == index) if index else self
 
     @cached_property
     def units(self) -> Array:
@@ -73,14 +93,22 @@ class Cohort:
 
 
 def make_cohort(
-    samples: Sequence[Sample], names: Sequence[str], values: Array, positive: frozenset[str]
+    samples: Sequence[Sample],
+    names: Sequence[str],
+    values: Array,
+    positive: frozenset[str],
+    classes: Mapping[str, int] | None = None,
 ) -> Cohort:
     """Without lesion ids, a patient's frames with one diagnosis count as one lesion.
 
     Without a patient, each row of the manifest stands for itself.
     """
     linked = {sample.roi.lesion_id for sample in samples if sample.roi}
-    keys = [_keys(sample, linked) for sample in samples]
+    index = classes or {
+        sample.case.label: int(sample.case.label not in positive) for sample in samples
+    }
+    # Two grades of one diagnosis may be two classes, and are then two lesions.
+    keys = [(*_keys(sample, linked), index[sample.case.label]) for sample in samples]
     order = sorted(range(len(samples)), key=lambda at: (keys[at], str(samples[at].case.file)))
     ordered = [keys[at] for at in order]
     pairs = list(zip(ordered, [ordered[0], *ordered], strict=False))
@@ -91,6 +119,7 @@ def make_cohort(
         truth=np.array([samples[at].case.label in positive for at in order]),
         lesion=np.cumsum([key != previous for key, previous in pairs]),
         patient=np.cumsum([key[:2] != previous[:2] for key, previous in pairs]),
+        classes=np.array([key[-1] for key in ordered]) if max(index.values()) > 1 else None,
     )
 
 

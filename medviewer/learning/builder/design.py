@@ -9,6 +9,7 @@ from medviewer.base.errors import MedviewerError
 from medviewer.base.text import tr
 from medviewer.core.case import Case
 from medviewer.core.types import Array
+from medviewer.learning.builder.classes import Classes
 from medviewer.learning.builder.cohort import Cohort
 from medviewer.learning.builder.options import Options
 from medviewer.learning.splits import assign_splits, given_splits, grouped_folds
@@ -46,9 +47,18 @@ class Design:
         return 0 if self.nested_folds is None else int(self.nested_folds.max()) + 1
 
 
-def check_cases(cases: Sequence[Case], positive: frozenset[str]) -> None:
+def check_cases(cases: Sequence[Case], classes: Classes) -> None:
     """Refuse a study that cannot be validated, before its features are extracted."""
     given_splits(cases)
+    for index, name in enumerate(classes.names if len(classes.names) > 2 else ()):
+        count = len({case.unit for case in cases if classes.of[case.label] == index})
+        if count < FEWEST_PER_CLASS:
+            message = tr(
+                "Too few patients with {name}: {count}. Each class needs at least {fewest}. Leave "
+                "it out, or join it to another class with +."
+            )
+            raise MedviewerError(message.format(name=name, count=count, fewest=FEWEST_PER_CLASS))
+    positive = classes.positive
     sick, healthy = (
         len({case.unit for case in cases if (case.label in positive) is side})
         for side in (True, False)
@@ -71,12 +81,18 @@ def check_cases(cases: Sequence[Case], positive: frozenset[str]) -> None:
         )
 
 
+def few_patients(cohort: Cohort) -> list[str]:
+    message = tr("A class has fewer than {count} patients, so every figure is uncertain.")
+    few = np.bincount(cohort.class_at("patient")).min() < FEW_PER_CLASS
+    return [message.format(count=FEW_PER_CLASS)] if few else []
+
+
 def make_design(cohort: Cohort, options: Options, seed: int) -> Design:
     """A given test set is never trained on, so it rules out nested cross-validation."""
     cases = [sample.case for sample in cohort.samples]
     held_out = set(given_splits(cases).values()) - {"train"}
     shares = {"train": 1 - options.test_share} | ({} if held_out else {"test": options.test_share})
-    by_class = [replace(c, label=str(sick)) for c, sick in zip(cases, cohort.truth, strict=True)]
+    by_class = [replace(c, label=str(kind)) for c, kind in zip(cases, cohort.strata, strict=True)]
     splits = np.array([case.split for case in assign_splits(by_class, seed, shares)])
     train, val, test = (splits == name for name in ("train", "val", "test"))
     if not test.any():
@@ -101,16 +117,16 @@ def make_design(cohort: Cohort, options: Options, seed: int) -> Design:
 
 
 def _rarer_class(cohort: Cohort, members: Array, names: Array) -> int:
-    return min(len(set(names[members & (cohort.truth == side)])) for side in (True, False))
+    strata = cohort.strata
+    return min(len(set(names[members & (strata == kind)])) for kind in np.unique(strata))
 
 
 def _folds(cohort: Cohort, members: Array, most: int, seed: int) -> Array:
     count = min(most, _rarer_class(cohort, members, cohort.units))
     folds = np.full(len(members), -1)
     if count >= _FEWEST_IN_TRAINING:
-        folds[members] = grouped_folds(cohort.units[members], cohort.truth[members], count, seed)
-    spread = min(len(set(folds[members & (cohort.truth == side)])) for side in (True, False))
-    if spread < _FEWEST_IN_TRAINING:
+        folds[members] = grouped_folds(cohort.units[members], cohort.strata[members], count, seed)
+    if _rarer_class(cohort, members, folds) < _FEWEST_IN_TRAINING:
         message = tr(
             "Too few cases: the training set needs at least {count} patients of each class."
         )

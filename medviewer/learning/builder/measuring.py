@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from medviewer.analyses.classical import deep_names, mask_box, needing_scale
+from medviewer.analyses.classical import deep_names, mask_box
 from medviewer.analyses.glcm_statistics import GLCM_NAMES, glcm_statistics
 from medviewer.analyses.lesions import LesionFinder
 from medviewer.base.errors import InputError, MedviewerError
@@ -21,13 +21,16 @@ from medviewer.base.text import tr
 from medviewer.batch.features.run import extract_cases
 from medviewer.batch.parallel import parallel_map
 from medviewer.core.case import Case
-from medviewer.core.geometry import as_points, roi_box, roi_mask
+from medviewer.core.geometry import as_points, outline, roi_box, roi_mask
+from medviewer.core.image import Image
 from medviewer.core.roi import Roi, Shape
-from medviewer.core.types import Array, Box
+from medviewer.core.types import Array, Box, Spacing
 from medviewer.formats.images.opening import open_image
 from medviewer.learning.builder.cohort import Sample
 from medviewer.models.bundle import Bundle, load_bundle
 from medviewer.models.embedder import Embedder
+from medviewer.radiomics.names import RIM_NAMES, needing_scale
+from medviewer.radiomics.rim import rim_features
 from medviewer.radiomics.settings import Settings
 
 
@@ -37,6 +40,7 @@ class Plan:
 
     radiomics: Settings | None
     glcm: bool = False
+    rim: bool = False
     deep: Bundle | None = None
     outliner: Bundle | None = None
     """Traces the lesion inside a rectangle; without it, rectangles are measured as drawn."""
@@ -74,7 +78,7 @@ def measure(
     if plan.whole_image or not boxes:
         plan = replace(plan, outliner=None)
     pairs = [(Sample(case, roi), np.empty(0)) for case in cases for roi in case.rois]
-    if plan.whole_image or plan.outliner or plan.glcm or plan.deep:
+    if plan.whole_image or plan.outliner or plan.glcm or plan.rim or plan.deep:
         pairs = []
         for done, found in enumerate(
             parallel_map(partial(_prepare, plan), cases, jobs=jobs, cancel=cancel), 1
@@ -85,7 +89,7 @@ def measure(
     if not pairs:
         raise _nothing(failures)
     values = np.array([vector for _, vector in pairs], np.float32)
-    names = [*GLCM_NAMES] if plan.glcm else []
+    names = [*(GLCM_NAMES if plan.glcm else ()), *(RIM_NAMES if plan.rim else ())]
     names += deep_names(values.shape[1] - len(names))
     measured = Measured([sample for sample, _ in pairs], names, values)
     measured.outlined = boxes if plan.outliner else 0
@@ -137,13 +141,19 @@ def _add_radiomics(
         count, total = (~has_scale).sum(), len(has_scale)
         measured.remarks.append(message.format(count=count, total=total, which=which))
     measured.remarks += [f"{row.file}: {text}" for row in table.rows for text in row.warnings]
-    measured.samples = [measured.samples[at] for at in kept]
+    measured.samples = [
+        replace(
+            measured.samples[row.case],
+            size_mm=row.size_mm[0] if row.size_mm and scaled is not False else None,
+        )
+        for row in table.rows
+    ]
     measured.names = [*table.names, *measured.names]
     measured.values = np.hstack([values, measured.values[kept]]) if measured.values.size else values
 
 
 def _prepare(plan: Plan, case: Case) -> tuple[list[tuple[Sample, Array]], list[InputError]]:
-    """A case's ROIs, outlined if they are boxes, each with its GLCM and deep features."""
+    """A case's ROIs, outlined if they are boxes, each with its GLCM, rim and deep features."""
     pairs, failures = [], []
     try:
         image = open_image(case.file)
@@ -156,7 +166,8 @@ def _prepare(plan: Plan, case: Case) -> tuple[list[tuple[Sample, Array]], list[I
             if plan.outliner and roi.shape is Shape.RECTANGLE:
                 roi = _outlined(roi, grey, plan.outliner)
             mask = None if plan.whole_image else roi_mask(roi, *grey.shape)
-            pairs.append((Sample(case, roi), _vector(plan, grey, mask)))
+            spacing_mm = _spacing(case, image, roi) if plan.rim else None
+            pairs.append((Sample(case, roi), _vector(plan, grey, mask, spacing_mm)))
         except MedviewerError as error:
             failures.append(InputError(case.file, getattr(error, "cause", str(error))))
     return pairs, failures
@@ -170,10 +181,19 @@ def _outlined(roi: Roi, grey: Array, outliner: Bundle) -> Roi:
     return replace(roi, shape=Shape.POLYGON, points=points)
 
 
-def _vector(plan: Plan, grey: Array, mask: Array | None) -> Array:
+def _spacing(case: Case, image: Image, roi: Roi) -> Spacing | None:
+    """The rim needs only the pixels' shape, and a marked scale always has square ones."""
+    if case.spacing_mm or not image.calibration:
+        return case.spacing_mm
+    return image.calibration.spacing_at(outline(roi))
+
+
+def _vector(plan: Plan, grey: Array, mask: Array | None, spacing_mm: Spacing | None) -> Array:
     if mask is not None and not mask.any():
         raise MedviewerError(tr("the ROI covers no pixel of the image"))
     parts = [glcm_statistics(grey, mask)] if plan.glcm else [np.empty(0)]
+    if plan.rim and mask is not None:
+        parts.append(rim_features(grey, mask, spacing_mm))
     if plan.deep:
         embedder = _embedder(plan.deep.folder, plan.deep.version)
         parts.append(cached_embedding(embedder, grey, None if mask is None else mask_box(mask)))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from medviewer.base.text import tr, tr_later
 from medviewer.base.version import __version__
 from medviewer.learning.builder.built import Built
@@ -32,19 +34,26 @@ def methods_paragraph(built: Built) -> str:
     return " ".join(sentence for part in parts for sentence in part(built))
 
 
+def methods_sections(built: Built) -> dict[str, str]:
+    parts = {
+        "data": _data,
+        "features": _features,
+        "pipelines": _pipelines,
+        "validation": _validation,
+    }
+    return {name: " ".join(part(built)) for name, part in parts.items()}
+
+
 def _data(built: Built) -> Iterator[str]:
     cohort = built.cohort
-    truth = cohort.truth_at("patient")
-    labels = {sample.case.label for sample in cohort.samples}
+    counts = np.bincount(cohort.class_at("patient"), minlength=len(built.classes.names))
+    classes = zip(built.classes.names, counts, strict=True)
     yield tr(
-        "The study comprised {patients} patients ({sick} positive: {positive}; {healthy} negative: "
-        "{negative}) with {lesions} lesions and {frames} regions of interest."
+        "The model was developed on {patients} patients ({classes}) with {lesions} lesions and "
+        "{frames} regions of interest."
     ).format(
-        patients=len(truth),
-        sick=truth.sum(),
-        positive=", ".join(sorted(labels & built.positive)),
-        healthy=(~truth).sum(),
-        negative=", ".join(sorted(labels - built.positive)),
+        patients=counts.sum(),
+        classes="; ".join(f"{name}: {count}" for name, count in classes),
         lesions=len(cohort.firsts("lesion")),
         frames=len(cohort.samples),
     )
@@ -60,6 +69,11 @@ def _features(built: Built) -> Iterator[str]:
     counts = {block: len(block_columns(built.cohort, block)) for block in built.options.blocks}
     if "radiomics" in counts:
         yield from _radiomics(built, counts["radiomics"])
+    if "rim" in counts:
+        yield tr(
+            "{count} rim features described the border, the edge's contrast and sharpness, and "
+            "the tissue around and below the lesion, after it had been brought to one size."
+        ).format(count=counts["rim"])
     if "glcm" in counts:
         yield tr(
             "Six GLCM statistics (contrast, dissimilarity, ASM, energy, correlation, homogeneity) "
@@ -95,7 +109,7 @@ def _radiomics(built: Built, count: int) -> Iterator[str]:
         width=settings.bin_width,
         images=", ".join(dict.fromkeys(name.partition("_")[0] for name in names)),
     )
-    yield _scale(built)
+    yield _scale(built) if built.options.sizes else tr("No feature that depends on size was used.")
     if settings.resample_mm and built.extraction["scaled"]:
         yield tr("Images were resampled to {size:g} mm.").format(size=settings.resample_mm)
     if settings.compatible:
@@ -123,7 +137,8 @@ def _scale(built: Built) -> str:
 
 def _pipelines(built: Built) -> Iterator[str]:
     options, pipelines = built.options, [p for p in built.outcome.tuning if p.role == "image"]
-    selections = dict.fromkeys(pipeline.selection for pipeline in pipelines)
+    averaged = [pipeline.title for pipeline in pipelines if pipeline.apart]
+    selections = dict.fromkeys(pipeline.selection for pipeline in pipelines if not pipeline.apart)
     described = (tr(_SELECTIONS[name]).format(keep=options.keep) for name in selections)
     yield tr("Features were reduced by: {selections}.").format(selections="; ".join(described))
     if any(SELECTIONS[name].on_components for name in selections):
@@ -147,6 +162,18 @@ def _pipelines(built: Built) -> Iterator[str]:
             "The SVM had an RBF kernel and balanced class weights, with gamma divided by the total "
             "variance of its inputs."
         )
+    if averaged:
+        yield tr(
+            "These competed with averages of the log-odds of one ridge logistic regression for "
+            "each kind of feature, radiomics reduced by LASSO and deep features by PCA: {models}."
+        ).format(models="; ".join(averaged))
+    if len(built.outcomes) > 1:
+        yield tr(
+            "One model was chosen and fitted for each class against the rest, on the same folds. "
+            "{first} kept its own probability, the other classes shared the remainder in "
+            "proportion to theirs, and the likeliest class was called. A patient with lesions of "
+            "several classes counted as the first of them."
+        ).format(first=built.classes.names[0])
 
 
 def _validation(built: Built) -> Iterator[str]:
@@ -174,6 +201,9 @@ def _validation(built: Built) -> Iterator[str]:
     else:
         yield tr("The threshold maximised Youden's index on the same out-of-fold scores.")
     final = built.outcome.chosen[built.role].title
+    if len(built.outcomes) > 1:
+        heads = zip(built.classes.names, built.outcomes, strict=True)
+        final = "; ".join(f"{name}: {outcome.chosen[built.role].title}" for name, outcome in heads)
     if design.outer_folds:
         yield tr(
             "The whole procedure was also repeated within each of {outer} outer folds of all "

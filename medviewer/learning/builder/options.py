@@ -12,10 +12,13 @@ from medviewer.learning.builder.selection import SELECTIONS
 
 BLOCKS = {
     "radiomics": tr_later("radiomics"),
+    "rim": tr_later("rim features"),
     "glcm": tr_later("GLCM statistics"),
     "deep": tr_later("deep features"),
 }
 PUBLISHED = ("pca", "pca-lasso", "pca-xgboost", "pca-forest", "pca-rfe")
+_MOST_ROIS_FOR_DEEP = 1000
+"""The network takes longer over an ROI than all other features together."""
 _RANGES = {
     "components": (1, 2048),
     "keep": (1, 2048),
@@ -33,6 +36,8 @@ class Options:
     """Feature sets to compare. Each is one of BLOCKS, or several joined by +."""
     selection: tuple[str, ...] = ("lasso", *PUBLISHED)
     classifiers: tuple[str, ...] = ("svm",)
+    extras: tuple[str, ...] = ("auto",)
+    """What competes with the pipelines above, under logistic regression: rim, deep or none."""
     components: int = 150
     keep: int = 10
     """Features or components that a selection keeps."""
@@ -45,6 +50,8 @@ class Options:
     deep_model: str = "resnet50-features"
     resample_mm: float = 0.0
     compatible: bool = False
+    sizes: bool = True
+    """Whether the features that depend on the scale may be used."""
     filters: tuple[str, ...] = ()
     """The radiomics image types to use; all if empty."""
     table: str = ""
@@ -61,7 +68,14 @@ class Options:
     @property
     def blocks(self) -> tuple[str, ...]:
         used = {block for features in self.features for block in features.split("+")}
-        return tuple(block for block in BLOCKS if block in used)
+        return tuple(block for block in BLOCKS if block in used or block in self.extras)
+
+    def settled(self, rois: int) -> "Options":
+        """With "auto" decided, for a study with so many ROIs; 0 for whole images."""
+        if self.extras != ("auto",):
+            return self
+        extras = ("rim", "deep") if rois <= _MOST_ROIS_FOR_DEEP else ("rim",)
+        return replace(self, extras=extras if rois else ("none",))
 
     def changed(self, settings: Mapping[str, str]) -> "Options":
         known = [field.name for field in fields(self)]
@@ -69,7 +83,12 @@ class Options:
         for typed, text in settings.items():
             name = _one_of("--set", fold(typed).replace("-", "_"), known)
             changes[name] = _parsed(name, text, getattr(self, name))
+        # Whoever names pipelines means those alone, and no ICC is known of the extras.
+        if changes.keys() & {"features", "selection"} or changes.get("min_icc"):
+            changes.setdefault("extras", ("none",))
         options = replace(self, **changes)
+        for extra in options.extras:
+            _one_of("extras", extra, ("rim", "deep", "none", "auto"))
         _one_of("nested", options.nested, ("auto", "yes", "no"))
         _one_of("outlines", options.outlines, ("approved", "all"))
         for features in options.features:
@@ -82,10 +101,12 @@ FUSION = Options(
     features=("glcm", "deep", "glcm+deep"),
     selection=("lasso",),
     classifiers=tuple(CLASSIFIERS),
+    extras=("none",),
     keep=124,
     folds=5,
     test_share=0.2,
 )
+DEFAULTS = {"radiomics": Options(), "fusion": FUSION}
 
 
 def _parsed(name: str, text: str, default: Any) -> Any:

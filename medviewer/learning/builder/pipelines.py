@@ -1,7 +1,7 @@
 """The pipelines that compete, and fitting all of them on one set of training patients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -22,7 +22,7 @@ from medviewer.models.scorers import Scorer
 
 ROW_BUDGET = 600
 """About how many rows a classifier is fitted on, unless there are more lesions than this."""
-_NEVER_CUT = ("glcm", "clinical")
+_NEVER_CUT = ("rim", "glcm", "clinical")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class Pipeline:
     blocks: tuple[str, ...]
     selection: str
     classifier: str
+    apart: bool = False
+    """Each block gets its own logistic regression, and their log-odds are averaged. Fitted
+    together, the block that was selected for this very training set would drown the others."""
 
     @property
     def role(self) -> str:
@@ -40,12 +43,21 @@ class Pipeline:
 
     @property
     def key(self) -> str:
-        return f"{'+'.join(self.blocks)}/{self.selection}/{self.classifier}"
+        selection = "apart" if self.apart else self.selection
+        return f"{'+'.join(self.blocks)}/{selection}/{self.classifier}"
+
+    def selection_of(self, block: str) -> str:
+        if block in _NEVER_CUT:
+            return "none"
+        # A network spreads what it sees over all its outputs, so no few of them will do.
+        return "pca" if self.apart and block == "deep" else self.selection
 
     @property
     def title(self) -> str:
         names = {block: tr(title) for block, title in BLOCKS.items()} | {"clinical": tr("clinical")}
         steps = [" + ".join(names[block] for block in self.blocks)]
+        if self.apart:
+            return tr("{blocks}, averaged").format(blocks=steps[0])
         steps += [tr(SELECTIONS[self.selection].title)] if self.selection != "none" else []
         return ", ".join([*steps, tr(CLASSIFIERS[self.classifier].title)])
 
@@ -58,10 +70,12 @@ def list_pipelines(options: Options, clinical: bool) -> list[Pipeline]:
         blocks = tuple(block for block in BLOCKS if block in features.split("+"))
         cut = any(block not in _NEVER_CUT for block in blocks)
         found.append(Pipeline(blocks, selection if cut else "none", classifier))
+    joined = ("radiomics",) if "radiomics" in options.blocks else ()
+    for extra in (block for block in BLOCKS if block in options.extras):
+        joined += (extra,)
+        found.append(Pipeline(joined, "lasso", "logistic", apart=True))
     if clinical:
-        found += [
-            Pipeline((*one.blocks, "clinical"), one.selection, one.classifier) for one in found
-        ]
+        found += [replace(one, blocks=(*one.blocks, "clinical")) for one in found]
         found.append(Pipeline(("clinical",), "none", "logistic"))
     return list(dict.fromkeys(found))
 
@@ -69,7 +83,7 @@ def list_pipelines(options: Options, clinical: bool) -> list[Pipeline]:
 def block_columns(cohort: Cohort, block: str) -> Array:
     if block != "radiomics":
         return cohort.columns(f"{block}_")
-    others = [cohort.columns(f"{name}_") for name in ("glcm", "deep", "clinical")]
+    others = [cohort.columns(f"{name}_") for name in (*BLOCKS, "clinical")]
     return np.setdiff1d(np.arange(len(cohort.names)), np.concatenate(others))
 
 
@@ -128,12 +142,16 @@ class Fit:
         return self._bases[block, on_components]
 
     def steps(self, pipeline: Pipeline) -> list[tuple[Reducer, Array]]:
-        names = ["none" if block in _NEVER_CUT else pipeline.selection for block in pipeline.blocks]
-        return [self._step(block, name) for block, name in zip(pipeline.blocks, names, strict=True)]
+        return [self._step(block, pipeline.selection_of(block)) for block in pipeline.blocks]
 
     def scorer(self, pipeline: Pipeline, setting: Setting) -> Scorer:
-        inputs = np.hstack([inputs for _, inputs in self.steps(pipeline)])
-        return CLASSIFIERS[pipeline.classifier].fit(inputs, self.truth, setting, self._seed)
+        fit, steps = CLASSIFIERS[pipeline.classifier].fit, self.steps(pipeline)
+        if not pipeline.apart:
+            return fit(np.hstack([inputs for _, inputs in steps]), self.truth, setting, self._seed)
+        parts = [fit(inputs, self.truth, setting, self._seed).arrays for _, inputs in steps]
+        weights = np.concatenate([part["weights"] for part in parts]) / len(parts)
+        intercept = np.mean([part["intercept"] for part in parts], axis=0)
+        return Scorer("linear", {"weights": weights, "intercept": intercept})
 
     def scores(self, pipeline: Pipeline, settings: Sequence[Setting], values: Array) -> Array:
         """(settings, rows of `values`)"""

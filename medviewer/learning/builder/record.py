@@ -35,6 +35,19 @@ class View:
     roi_id: str
     box: tuple[float, ...]
     """x0, y0, x1, y1; empty for a whole image."""
+    picture: str = ""
+    """A digest that a copy of the picture shares."""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """How subgroups are formed."""
+
+    column: str
+    """Empty for the lesion's measured size."""
+    unit: str
+    cuts: tuple[float, ...] | None
+    """None for categories."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,6 +203,9 @@ class Run:
     warnings: tuple[str, ...] = ()
     remarks: tuple[str, ...] = field(default=(), repr=False)
     """Each input that was left out or drew a warning. They name files."""
+    groupings: tuple[Grouping, ...] = ()
+    latest: str = ""
+    """The key of the set from elsewhere that was scored last."""
 
     def set(self, key: str) -> CaseSet:
         return next(one for one in self.sets if one.key == key)

@@ -28,6 +28,8 @@ _MOST_THREADS = 4
 Scores = Mapping[Pipeline, Array]
 """(settings, samples scored)"""
 Tuning = Mapping[Pipeline, Tuned]
+_Parts = Sequence[tuple[tuple[str | int, ...], Array]]
+"""Fits, each with the samples whose scores are taken from it."""
 
 
 class Estimate:
@@ -82,6 +84,8 @@ class Outcome:
     """With `tuning`, of the final model."""
     trained_on: Array
     rows_per_lesion: int
+    training: Trial
+    """The training set's out-of-fold scores. They flatter, since they made every choice."""
 
     @property
     def headline(self) -> str:
@@ -145,17 +149,22 @@ def validate(
         scored, scores = results[key]
         return {pipeline: values[:, members[scored]] for pipeline, values in scores.items()}
 
-    def tuned_on(parts: Sequence[tuple[tuple[str | int, ...], Array]]) -> dict[Pipeline, Tuned]:
+    def pooled(parts: _Parts) -> Scores:
         stop_if(cancel)
         pieces = [(scores_of(key, members), members) for key, members in parts]
-        tuning = {}
-        for one in pipelines:
-            placed = [_placed(scores[one], members) for scores, members in pieces]
-            tuning[one] = tune(cohort, np.fmax.reduce(placed))
-        return tuning
+        return {
+            one: np.fmax.reduce([_placed(scores[one], members) for scores, members in pieces])
+            for one in pipelines
+        }
+
+    def tuned_on(parts: _Parts) -> dict[Pipeline, Tuned]:
+        return {one: tune(cohort, scores) for one, scores in pooled(parts).items()}
 
     trained_on, trials = design.train, {}
-    tuning = tuned_on([(("train", k), design.train_folds == k) for k in range(design.folds)])
+    parts = [(("train", k), design.train_folds == k) for k in range(design.folds)]
+    tuning = tuned_on(parts)
+    out_of_fold = {one: scores[:, design.train] for one, scores in pooled(parts).items()}
+    training = Trial(cohort).add(tuning, out_of_fold, design.train)
     if design.val.any():
         on_val = scores_of(("test",), design.val)
         for one, tuned in tuning.items():
@@ -173,7 +182,7 @@ def validate(
         tuning = tuned_on([(("all", k), members) for k, members in enumerate(folds)])
         trained_on = np.ones_like(trained_on)
     fit = Fit(cohort, rows, trained_on, options, seed)
-    return Outcome(trials, tuning, fit, trained_on, rows.per_lesion)
+    return Outcome(trials, tuning, fit, trained_on, rows.per_lesion, training)
 
 
 @contextmanager

@@ -1,72 +1,84 @@
-"""A classical model against labelled lesions."""
+"""A classical model against labelled lesions. They join its run as a further set."""
 
-import numpy as np
+from dataclasses import asdict
 
-from medviewer.analyses.classical import OTHER_PREFIXES, deep_network
-from medviewer.base.errors import InputError, MedviewerError
+from medviewer.base.errors import InputError, UsageError
 from medviewer.base.text import tr
-from medviewer.formats.tables.table import find_column
-from medviewer.learning.builder.cohort import make_cohort
-from medviewer.learning.builder.measuring import Plan, measure
-from medviewer.learning.builder.sources import clinical_values
-from medviewer.learning.builder.tables import prediction_rows
-from medviewer.learning.builder.validation import Estimate
+from medviewer.formats.tables.table import fold
+from medviewer.learning.builder.classes import Classes, named_classes, two_classes
+from medviewer.learning.builder.elsewhere import apply_model, features_of, joined, plan_for
+from medviewer.learning.builder.intake import Funnel
+from medviewer.learning.builder.record import Run
+from medviewer.learning.builder.renewing import renew
+from medviewer.learning.builder.stored import load_run
 from medviewer.learning.evaluation.run import Evaluation, Scores, missing_scale
-from medviewer.learning.metrics import binary_metrics
+from medviewer.learning.outputs import RUN_FILE
 from medviewer.models.bundle import Bundle
-from medviewer.models.catalog import choose_part
 from medviewer.models.classical import ClassicalModel
 from medviewer.models.predictor import LEVELS
-from medviewer.radiomics.settings import Settings
 
 
 def evaluate_classical(bundle: Bundle, evaluation: Evaluation) -> Scores:
     """By patient, with the clinical columns if the model has some and the manifest has them."""
-    model, positive = ClassicalModel(bundle), evaluation.positive(bundle.description)
-    cases, failures = [case for case in evaluation.cases if case.label], evaluation.failures
-    if not cases:
-        raise MedviewerError(tr("No labelled case could be assessed"))
+    model, test, warnings = ClassicalModel(bundle), evaluation.test, list[str]()
+    classes = _classes(model, evaluation)
+    run = _run_of(bundle, warnings) if test else None
+    if run and _redefined(bundle, classes):
+        warnings.append(tr("These are not the model's own classes, so they do not join its paper."))
+        run = None
+    failures, also = evaluation.failures, features_of(run) if run else []
     failures += [InputError(file, tr("it has no label")) for file in evaluation.unlabelled]
-    measured = measure(
-        cases, _plan(model), failures, evaluation.jobs, evaluation.progress, evaluation.cancel
-    )
-    absent = [c.column for c in model.covariates if not find_column(cases[0].columns, c.column)]
-    covariates = () if absent else model.covariates
-    names, clinical = clinical_values([sample.case for sample in measured.samples], covariates)
-    known = dict(zip(measured.names + names, [*measured.values.T, *clinical.T], strict=True))
-    missing = np.full(len(measured.samples), np.nan, np.float32)
-    values = np.stack([known.get(name, missing) for name in model.inputs], axis=1)
-    cohort = make_cohort(measured.samples, model.inputs, values, positive)
-    predictor = model.predictors["combined" if covariates else "image"]
-    estimate = Estimate(cohort).add(predictor.scores(cohort.values), predictor.calibration)
-    levels = {level: binary_metrics(*estimate.at(level)) for level in LEVELS}
-    far = model.territory.far(cohort.values)
-    message = tr("There is no column {columns}, so these figures are from the image alone.")
-    warnings = [message.format(columns=", ".join(absent))] if absent else []
-    if far.any():
-        message = tr("{count} of {total} ROIs are far from the cases that the model learned from.")
-        warnings.append(message.format(count=far.sum(), total=len(far)))
-    unscaled = missing_scale(measured.without_scale) if measured.scaled else {}
+    plan = plan_for(model, bundle.task, bundle.folder, also)
+    work = evaluation.jobs, evaluation.progress, evaluation.cancel
+    applied = apply_model(model, plan, Funnel(evaluation.cases), classes, also, failures, *work)
+    scored = applied.models[applied.role]
+    levels = {level: scored.metrics(level) for level in LEVELS}
+    unscaled = missing_scale(applied.without_scale) if model.extraction["scaled"] else {}
     metrics = {
         **levels["patient"],
         "level": "patient",
         "levels": levels,
-        "far_from_training": far.mean(),
+        "flow": asdict(applied.flow),
+        "far_from_training": applied.far.mean(),
         **unscaled,
-        "warnings": [*warnings, *unscaled.get("warnings", ())],
     }
-    return metrics, prediction_rows(cohort, estimate, far=far.astype(int))
+    if run and test:
+        run = joined(run, applied, "external", test.name, test.notes)
+        metrics |= {"uses": run.set(run.latest).uses, "joined_run_as": run.latest}
+        warnings += renew(run, bundle.folder, test.out, evaluation.progress, evaluation.cancel)
+    metrics["warnings"] = [*applied.notes, *unscaled.get("warnings", ()), *warnings]
+    return metrics, scored.rows(far=applied.far.astype(int))
 
 
-def _plan(model: ClassicalModel) -> Plan:
-    stored = model.extraction
-    radiomics = any(not name.startswith(OTHER_PREFIXES) for name in model.inputs)
-    deep = any(name.startswith("deep_") for name in model.inputs)
-    return Plan(
-        radiomics=Settings.from_json(stored["radiomics"]) if radiomics else None,
-        glcm=any(name.startswith("glcm_") for name in model.inputs),
-        deep=deep_network(model.bundle, stored["deep"]) if deep else None,
-        outliner=choose_part(model.bundle.task, "outliner"),
-        whole_image=stored["whole_image"],
-        scaled=stored["scaled"],
-    )
+def _classes(model: ClassicalModel, evaluation: Evaluation) -> Classes:
+    if not model.classes:
+        evaluation.positive(model.bundle.description)
+        return two_classes(evaluation.sides)
+    if evaluation.choice.positive or evaluation.choice.negative:
+        message = tr(
+            "This model has its own classes ({classes}); give no --positive or --negative."
+        )
+        raise UsageError(message.format(classes=", ".join(model.classes)))
+    labels = sorted({case.label for case in evaluation.cases} - {""})
+    classes = named_classes(labels, model.classes)
+    evaluation.sides.update(classes.sides(labels))
+    return classes
+
+
+def _redefined(bundle: Bundle, classes: Classes) -> bool:
+    """Whether a label that the model learnt on one side was now put on the other."""
+    negative = bundle.description["classes"][0].split(", ")
+    learnt = dict.fromkeys(map(fold, negative), False)
+    learnt |= dict.fromkeys(map(fold, bundle.description["positive"]), True)
+    return any(learnt.get(fold(x), at == 0) != (at == 0) for x, at in classes.of.items())
+
+
+def _run_of(bundle: Bundle, warnings: list[str]) -> Run | None:
+    if not (bundle.folder / RUN_FILE).is_file():
+        return None
+    try:
+        run = load_run(bundle.folder)
+    except InputError as error:
+        warnings.append(str(error))
+        return None
+    return run if run.model_version == bundle.version else None

@@ -13,12 +13,16 @@ from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress
 from medviewer.base.text import tr
 from medviewer.batch.features.export import list_files
 from medviewer.core.case import Case
+from medviewer.formats.tables.table import fold
+from medviewer.learning.builder.options import Options
+from medviewer.learning.builder.sources import labelled_cases, source_name
 from medviewer.learning.manifest.cases import read_cases
 from medviewer.learning.manifest.labels import count_labels, left_out_note, without_left_out
 from medviewer.learning.manifest.patients import moved_note
 from medviewer.learning.memory import remembers, seen_cases
 from medviewer.learning.outputs import evaluating_into, read_metrics, write_outputs
 from medviewer.learning.splits import given_splits
+from medviewer.learning.uses import count_use
 from medviewer.library.classes import Choice, Side, positive_of
 from medviewer.models.bundle import Bundle
 from medviewer.models.catalog import find_model, shipped_models
@@ -26,6 +30,14 @@ from medviewer.models.catalog import find_model, shipped_models
 Scores = tuple[dict[str, Any], list[dict[str, Any]]]
 """The content of metrics.json, and the rows of predictions.csv."""
 
+_FOR_READING = (
+    "table",
+    "key_column",
+    "label_column",
+    "patient_column",
+    "lesion_column",
+    "outlines",
+)
 # By a model's kind: "module:name" of ``evaluate(bundle, evaluation) -> Scores``.
 MODEL_EVALUATORS = {
     "radiomics": "medviewer.learning.evaluation.classical:evaluate_classical",
@@ -39,6 +51,15 @@ TASK_EVALUATORS = {
     Inputs.FRAMES: "medviewer.learning.evaluation.task:evaluate_task",
     Inputs.EXAMS: "medviewer.learning.evaluation.cornea:evaluate_rule",
 }
+
+
+@dataclass(frozen=True)
+class AsTest:
+    """How a model's run is to know these cases."""
+
+    name: str
+    notes: Sequence[str]
+    out: Path
 
 
 @dataclass(frozen=True)
@@ -56,6 +77,8 @@ class Evaluation:
     """The files whose label is blank as typed, and not because it was left out."""
     sides: dict[str, Side] = field(default_factory=dict)
     """Each label's class, once an evaluator has asked."""
+    test: AsTest | None = None
+    """None for a train or val split."""
 
     def positive(self, description: Mapping[str, Any] | None = None) -> frozenset[str]:
         """The labels, as typed, that mean disease. A model's description may remember them."""
@@ -74,6 +97,7 @@ def evaluate(
     choice: Choice | None = None,
     other_hospital: bool = False,
     parts: Sequence[str] = (),
+    settings: Mapping[str, str] | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
     cancel: Cancel = never_cancel,
@@ -82,7 +106,7 @@ def evaluate(
 
     `model` is a task, a model folder or a model's name. Without `split`, the test split is
     used if there is one, and otherwise every row. `other_hospital` says that an id which a
-    model knows is another patient's.
+    model knows is another patient's. `settings` are the builder's for reading cases.
     """
     subject: tuple[Any, ...]
     if model in TASKS and not Path(model, "model.json").is_file():
@@ -97,16 +121,21 @@ def evaluate(
         models = [bundle]
     with evaluating_into(out, sources):
         failures: list[InputError] = []
-        every = read_cases(sources, failures, progress, cancel)
+        every = _read(sources, settings or {}, failures, progress, cancel)
         cases, split = _choose_split(every, split)
         cases, seen, notes = _unseen(cases, models, split, other_hospital)
         notes += moved_note(every)
         choice = choice or Choice()
         unlabelled = [case.file for case in cases if not case.label]
+        name = ", ".join(map(source_name, sources)) + (", test" if split == "test" else "")
+        test = AsTest(name, notes, out) if split in ("test", "all") else None
+        kept = without_left_out(cases, choice)
         evaluation = Evaluation(
-            without_left_out(cases, choice), choice, jobs, progress, cancel, failures, unlabelled
+            kept, choice, jobs, progress, cancel, failures, unlabelled, {}, test
         )
         metrics, rows = resolve_name(function)(*subject, evaluation)
+        if test and "uses" not in metrics:
+            metrics["uses"] = count_use(cases)
         counts = count_labels(cases, evaluation.sides) if evaluation.sides else []
         metrics |= {"labels": [one.to_json() for one in counts], "seen_in_training": seen}
         metrics["warnings"] = [*notes, *left_out_note(counts), *metrics.get("warnings", ())]
@@ -120,6 +149,21 @@ def missing_scale(files: Iterable[Path]) -> dict[str, Any]:
     message = tr("Images with no scale, judged without the lesion's size ({count}): {files}")
     warnings = [message.format(count=len(files), files=list_files(files))] if files else []
     return {"missing_scale": len(files), "missing_scale_files": files, "warnings": warnings}
+
+
+def _read(
+    sources: Sequence[Path],
+    settings: Mapping[str, str],
+    failures: list[InputError],
+    progress: Progress,
+    cancel: Cancel,
+) -> list[Case]:
+    if not settings:
+        return read_cases(sources, failures, progress, cancel)
+    for name in (name for name in settings if fold(name).replace("-", "_") not in _FOR_READING):
+        message = tr("{name} cannot be {word}. Choose from: {choices}")
+        raise UsageError(message.format(name="--set", word=name, choices=", ".join(_FOR_READING)))
+    return labelled_cases(sources, Options().changed(settings), failures, progress, cancel)[0]
 
 
 def _unseen(

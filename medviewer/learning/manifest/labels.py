@@ -10,6 +10,7 @@ from medviewer.core.case import Case
 from medviewer.formats.tables.table import fold
 from medviewer.learning.manifest.patients import patient_key
 from medviewer.library.classes import Choice, Side
+from medviewer.library.vocabulary import means
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def count_labels(cases: Iterable[Case], sides: Mapping[str, Side]) -> list[Label
         groups[fold(case.label)].append(case)
     counts = []
     for own in groups.values():
-        label, patients = own[0].label, set(map(_whose, own))
+        label, patients = own[0].label, set(map(whose, own))
         counts.append(LabelCount(label, sides.get(label, Side.LEFT_OUT), len(patients), len(own)))
     return sorted(counts, key=lambda count: -count.patients)
 
@@ -46,13 +47,18 @@ def count_labels(cases: Iterable[Case], sides: Mapping[str, Side]) -> list[Label
 def lost_patients(cases: Sequence[Case], used: Iterable[Case]) -> tuple[list[Case], int, int]:
     """The cases of patients of whom no image was used, their count, and that of all patients."""
     files = {case.file for case in used}
-    kept = {_whose(case) for case in cases if case.file in files}
-    everyone = set(map(_whose, cases))
-    return [c for c in cases if _whose(c) not in kept], len(everyone - kept), len(everyone)
+    kept = {whose(case) for case in cases if case.file in files}
+    everyone = set(map(whose, cases))
+    return [c for c in cases if whose(c) not in kept], len(everyone - kept), len(everyone)
 
 
-def _whose(case: Case) -> object:
+def whose(case: Case) -> object:
     return patient_key(case) or case.file
+
+
+def shows_nothing(case: Case) -> bool:
+    """A normal frame has no lesion to outline, so it lacks nothing."""
+    return not case.rois and means(case.label, "normal")
 
 
 def left_out_note(counts: Iterable[LabelCount]) -> list[str]:

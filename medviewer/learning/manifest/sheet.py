@@ -15,7 +15,7 @@ from medviewer.library.columns import COLUMN_NAMES, split_name
 from medviewer.library.identity import Place, Reason
 from medviewer.library.ids import damage, damaged_ids, id_key
 from medviewer.library.matching import Matcher
-from medviewer.library.vocabulary import term_of
+from medviewer.library.vocabulary import means, term_of
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,11 @@ def match_sheet(table: Table, columns: Columns, cases: Sequence[Case], folder: P
             matched.append(case)
         except ValueError as error:
             unmatched.append(InputError(image.file, str(error)))
+    normal = {
+        n for n, r in zip(table.lines, table.rows, strict=True) if means(r[columns.label], "normal")
+    }
+    if not any(means(case.label, "normal") for case in matched):  # nothing there to outline
+        faults = {line: reason for line, reason in faults.items() if line not in normal}
     cause = tr("line {line}: {reason}")
     lines = [InputError(table.path, cause.format(line=n, reason=r)) for n, r in faults.items()]
     return Matching(with_forms(reunited(identified({folder: matched})[0])), lines + unmatched)
