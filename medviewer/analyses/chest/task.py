@@ -22,4 +22,6 @@ TASK = Task(
     ),
     columns=IMAGE_COLUMNS,
     mark_label="opacity",
+    lesion_title=tr_later("Opacity {number}"),
+    describe=later("medviewer.analyses.chest.draft:describe"),
 )
