@@ -190,7 +190,7 @@ def _risk_fact() -> Fact:
 
 def _offer() -> str:
     return tr(
-        "There is no GIST model yet, so lesions are only measured. Train one on your own cases."
+        "There is no GIST model yet, so lesions are only measured. Build one from your own cases."
     )
 
 
