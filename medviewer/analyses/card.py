@@ -2,7 +2,13 @@
 
 from dataclasses import dataclass
 
-from medviewer.analyses.opinion import meaning_text, over_frames, verdict_text
+from medviewer.analyses.opinion import (
+    labels_text,
+    likeliest,
+    meaning_text,
+    over_frames,
+    verdict_text,
+)
 from medviewer.analyses.registry import disease_of
 from medviewer.base.text import percent, tr
 from medviewer.core.finding import Assessment, Fact, Finding, Judgement, Result
@@ -43,7 +49,8 @@ def card_of(
     ]
     own = finding.probability if finding else result.probability
     if judgement is None and own is not None:
-        judgement = Judgement(own, threshold_of(result, finding))
+        classes = (finding or result).details.get("class_probabilities", {})
+        judgement = Judgement(own, threshold_of(result, finding), classes=classes)
     opinion = _opinion(result, judgement) if judgement else None
     if opinion and assessment.diagnosed:
         facts.append(Fact(opinion.heading, f"{opinion.figure} {opinion.meaning}", detail=True))
@@ -62,6 +69,11 @@ def threshold_of(result: Result, finding: Finding | None) -> float | None:
 
 
 def _opinion(result: Result, judgement: Judgement) -> Opinion:
+    if judgement.classes:
+        name = likeliest(judgement.classes)
+        meaning = over_frames(meaning_text(labels_text(name), None), judgement.frames)
+        heading = tr("Model's opinion: {verdict}").format(verdict=name)
+        return Opinion(heading, percent(judgement.classes[name]), meaning, None)
     probability, threshold = judgement.probability, judgement.threshold
     heading, suspicious = tr("Model's opinion"), None
     if threshold is not None:

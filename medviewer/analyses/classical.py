@@ -61,6 +61,10 @@ class Verdict:
     refusal: str | None = None
     """Why no doctor should be shown this probability."""
 
+    def classes(self, probability: float) -> dict[str, float]:
+        """`probability` is the disease's as it is shown, at whatever rate that assumes."""
+        return self.model.class_shares(self.values[None], self.clinical_used, "frame", probability)
+
 
 class ClassicalJudge:
     def __init__(self, bundle: Bundle) -> None:
@@ -155,7 +159,7 @@ class ClassicalJudge:
     def _measure(
         self, frame: Frame, mask: Array | None, spacing_mm: Spacing | None
     ) -> tuple[dict[str, float], list[str]]:
-        extraction = self.model.extraction
+        extraction, pixel = self.model.extraction, spacing_mm
         if extraction["whole_image"]:
             mask = None
         elif mask is None:
@@ -164,12 +168,6 @@ class ClassicalJudge:
             raise MedviewerError(tr("the ROI covers no pixel of the image"))
         named: dict[str, float] = {}
         warnings: list[str] = []
-        if mask is not None and not set(RIM_NAMES).isdisjoint(self.model.inputs):
-            rim = dict(
-                zip(RIM_NAMES, rim_features(frame.grey(), mask, spacing_mm).tolist(), strict=True)
-            )
-        else:
-            rim = {}
         if self._radiomics:
             inside = np.ones(frame.values.shape[:2], bool) if mask is None else mask
             spacing_mm = spacing_mm if extraction["scaled"] else None
@@ -182,10 +180,12 @@ class ClassicalJudge:
                 )
         if not set(GLCM_NAMES).isdisjoint(self.model.inputs):
             named |= zip(GLCM_NAMES, glcm_statistics(frame.grey(), mask), strict=True)
+        if mask is not None and not set(RIM_NAMES).isdisjoint(self.model.inputs):
+            named |= zip(RIM_NAMES, rim_features(frame.grey(), mask, pixel).tolist(), strict=True)
         if self._embedder:
             vector = self._embedder.embed(frame.grey(), None if mask is None else mask_box(mask))
             named |= zip(deep_names(len(vector)), vector.tolist(), strict=True)
-        return named | rim, warnings
+        return named, warnings
 
     def _clinical(self, clinical: Mapping[str, Any], warnings: list[str]) -> dict[str, float]:
         values: dict[str, float] = {}

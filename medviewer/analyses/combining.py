@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from medviewer.analyses.operating_point import OperatingPoint
+from medviewer.analyses.opinion import class_facts
 from medviewer.analyses.performance import held_out_tests
 from medviewer.base.text import tr
 from medviewer.core.finding import Assessment, Fact, Judgement
@@ -69,13 +70,16 @@ def _mean_score(scored: list[Scored]) -> Judgement:
     point = replace(first.point, model_threshold=sigmoid.threshold).tested_by(
         held_out_tests(model.bundle, clinical=clinical, by_lesion=by_lesion)
     )
+    probability = point.adjusted(float(sigmoid(predictor.scores(values).mean(keepdims=True))[0]))
+    classes = model.class_shares(values, clinical, "lesion", probability)
     return Judgement(
-        point.adjusted(float(sigmoid(predictor.scores(values).mean(keepdims=True))[0])),
+        probability,
         point.threshold,
         len(scored),
-        first.verdict.facts if len(scored) == 1 else (),
+        (*class_facts(classes), *(first.verdict.facts if len(scored) == 1 else ())),
         (*point.facts(), *first.notes),
         tuple(
             text for one in verdicts if clinical and not one.clinical_used for text in one.lacking
         ),
+        classes,
     )

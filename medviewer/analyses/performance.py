@@ -41,6 +41,7 @@ def held_out_tests(
         tests = [{"title": tr_later("Test set"), **card["test"]}, *card.get("further_tests", ())]
     else:
         tests = [{"title": protocol, **(card.get("validation") or {})}]
+    tests += () if clinical else card.get("tests_elsewhere", ())
     return tuple(
         {key: test.get(key) for key in _KEPT} for test in tests if test.get("auc") is not None
     )

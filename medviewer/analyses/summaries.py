@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from medviewer.analyses.answers import Analysed, Answer, answer_exam
-from medviewer.analyses.opinion import opinion_text
+from medviewer.analyses.opinion import class_keys, opinion_text
 from medviewer.analyses.registry import disease_of
 from medviewer.analyses.task import Summary, Task
 from medviewer.base.text import DISCLAIMER, iso_date, percent, tr
@@ -118,7 +118,9 @@ def _of_lesion(task: Task, exam: Exam, answer: Answer) -> Summary:
             }
             for view in lesion.views
         ],
-        **({"threshold": judgement.threshold} if judgement else {}),
+        **(
+            {"threshold": judgement.threshold, **class_keys(judgement.classes)} if judgement else {}
+        ),
         **answer.assessment.details,
     }
     void = judgement.void if judgement else ()

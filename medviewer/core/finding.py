@@ -83,6 +83,8 @@ class Judgement:
     """How the model does on lesions, where that differs from how it does on frames."""
     void: tuple[str, ...] = ()
     """Warnings of single frames that do not hold for the lesion."""
+    classes: Mapping[str, float] = field(default_factory=dict)
+    """Each one's probability, for a model of more than two."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,14 @@ from medviewer.base.errors import InputError
 from medviewer.base.text import tr
 from medviewer.core.types import Array
 from medviewer.models.bundle import Bundle
-from medviewer.models.predictor import LEVELS, Predictor, Reducer, Sigmoid, Territory
+from medviewer.models.predictor import (
+    LEVELS,
+    Predictor,
+    Reducer,
+    Sigmoid,
+    Territory,
+    class_probabilities,
+)
 from medviewer.models.scorers import Scorer
 
 KIND = "radiomics"
@@ -59,6 +66,17 @@ class Fitted:
 
     def heads(self, role: str) -> list[Predictor]:
         return [self.predictors[head_name(role, at)] for at in range(len(self.classes) or 1)]
+
+    def class_shares(
+        self, values: Array, clinical: bool, level: str, disease: float
+    ) -> dict[str, float]:
+        """For one lesion's frames, given the disease's probability; empty with two classes."""
+        heads = self.heads("combined" if clinical else "image")[1:]
+        others = [
+            head.calibration[level](head.scores(values).mean(keepdims=True)) for head in heads
+        ]
+        shares = class_probabilities([np.array([disease]), *others])[0]
+        return dict(zip(self.classes, shares.tolist(), strict=False))
 
 
 def head_name(role: str, index: int) -> str:

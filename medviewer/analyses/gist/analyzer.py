@@ -13,7 +13,7 @@ from medviewer.analyses.gist.spellings import as_trained
 from medviewer.analyses.input import InputCheck
 from medviewer.analyses.lesions import LesionFinder, lesion_mask
 from medviewer.analyses.operating_point import OperatingPoint
-from medviewer.analyses.opinion import labels_text
+from medviewer.analyses.opinion import class_facts, class_keys, labels_text
 from medviewer.analyses.parts import model_versions, standing_warnings
 from medviewer.analyses.performance import held_out_tests
 from medviewer.analyses.task import Task
@@ -145,14 +145,16 @@ class GistAnalyzer:
             return replace(finding, details=details), [verdict.refusal]
         probability = point.adjusted(verdict.probability)
         threshold = point.adjusted(verdict.threshold)
+        classes = verdict.classes(probability)
         details |= {
+            **class_keys(classes),
             "model_probability": verdict.probability,
             "threshold": threshold,
             "model_threshold": verdict.threshold,
             "drivers": [asdict(driver) for driver in verdict.drivers],
             "clinical_used": verdict.clinical_used,
         }
-        facts = (*finding.facts, *verdict.facts, *clinical.facts)
+        facts = (*finding.facts, *class_facts(classes), *verdict.facts, *clinical.facts)
         evidence = Scored(verdict, point, (_risk_fact(),))
         return replace(
             finding, probability=probability, facts=facts, details=details, evidence=evidence
