@@ -69,9 +69,10 @@ class Answer:
             return self.description.answer
         if not (judgement := self.judgement):
             return ""
-        opinion = short_probability(judgement.probability, self.results[0].prevalence)
-        if judgement.threshold is not None:
-            opinion = f"{verdict_text(judgement.probability, judgement.threshold)}, {opinion}"
+        if judgement.threshold is None:
+            opinion = short_probability(judgement.probability, self.results[0].prevalence)
+        else:
+            opinion = verdict_text(judgement.probability, judgement.threshold)
         return tr("Model: {opinion}").format(opinion=opinion)
 
     @property

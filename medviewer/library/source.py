@@ -21,6 +21,17 @@ Locate = Callable[[Path], Path]
 
 
 @dataclass(frozen=True)
+class Sidecars:
+    """A `Locate` for a folder whose annotations are saved elsewhere than they are first read."""
+
+    read: Locate
+    saved: Locate
+
+    def __call__(self, image: Path) -> Path:
+        return self.read(image)
+
+
+@dataclass(frozen=True)
 class Source:
     file: Path
     """As the user gave it; results repeat this."""

@@ -1,9 +1,11 @@
 """The exam's lesion list, and results that outlast the window."""
 
+import errno
 import json
 import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt
@@ -11,15 +13,18 @@ from PySide6.QtCore import Qt
 from medviewer.analyses.kept import results as kept_results
 from medviewer.batch.analyze.outcome import Analysis
 from medviewer.batch.analyze.run import analyze_paths
+from medviewer.cli.main import main
 from medviewer.core.calibration import Calibration
 from medviewer.demo.patients import write_chest_patient, write_gist_patient, write_thyroid_patient
 from medviewer.formats.annotations.labelme import read_annotation
 from medviewer.gui.lesions.model import shared_lesions
+from medviewer.library.store.notes import ExamNotes
 from medviewer.models.bundle import load_bundle, write_bundle
 from medviewer.models.catalog import choose_part
-from tests.gui.driving import open_path, press, settle
+from tests.gui.driving import notices, open_path, press, settle
 from tests.gui.test_analysis import analyze, panel_text
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 NUMBER = re.compile("probability of|Model: ")
 
 
@@ -91,7 +96,7 @@ def test_two_planes_are_joined_and_tied_by_one_click_each(qtbot, new_window, cli
         assert window.viewport.image.path == file
         click(qtbot, window, links.join_button)
         assert not lesions_of(window).selected.earlier  # It is suggested, never tied unasked.
-        assert file.name.split("-")[1] in links.earlier.text()
+        assert file.name.split("-")[1] in links.candidate.text()
         click(qtbot, window, links.tie_button)
     assert ["2 views" in row for row in listed(window)] == [True, True]
     assert "Tied to 2023-04-10" in links.earlier.text()
@@ -218,3 +223,69 @@ def test_pictures_choose_by_their_pixels_but_not_against_a_folder(qtbot, window,
     press(window, "D")
     settle(qtbot, window)
     assert window.choices.task == "gist"
+
+
+def test_a_built_model_s_answer_over_all_frames_comes_back(qtbot, new_window, clinic, monkeypatch):
+    window = new_window()
+    open_path(qtbot, window, clinic / "P2")
+    window.choices.choose_model(load_bundle(SAMPLES / "classical-model-v1"))
+    window.choices.set_option("measuring", True)  # It has never seen a phantom.
+    analyze(qtbot, window)
+    before = lesions_of(window).selected.judgement
+    assert before.frames == 3
+    monkeypatch.setattr(kept_results, "loaded_analyzer", None)
+    window = restart(qtbot, new_window, window, clinic / "P2")
+    assert lesions_of(window).selected.judgement == before
+
+
+@pytest.mark.parametrize("place", ["read-only", "elsewhere", "zip"])
+def test_results_are_kept_where_the_images_folder_is_not_to_be_written(
+    qtbot, new_window, clinic, tmp_path, monkeypatch, place
+):
+    opened = folder = max((clinic / "P2").iterdir())
+    before = sorted(folder.rglob("*"))
+    if place == "zip":
+        opened = Path(shutil.make_archive(tmp_path / "exam", "zip", folder))
+    if place == "read-only":  # Permissions do not bind every account.
+        make = Path.mkdir
+
+        def refuse(path, *arguments, **options):
+            if path.is_relative_to(folder):
+                raise PermissionError(errno.EROFS, "read-only")
+            make(path, *arguments, **options)
+
+        monkeypatch.setattr(Path, "mkdir", refuse)
+    window = new_window()
+    open_path(qtbot, window, opened)
+    if place == "elsewhere":
+        window.browser.save_elsewhere(tmp_path / "work")
+        settle(qtbot, window)
+    analyze(qtbot, window)
+    file = window.viewport.image.path
+    ExamNotes(file, locate=window.folder.places.source).conclude("gist", "复查", "Li")
+    result = window.viewport.result
+    window = restart(qtbot, new_window, window, opened)
+    assert window.viewport.result.findings[0].size == result.findings[0].size
+    assert ExamNotes(file, locate=window.folder.places.source).conclusion("gist") == "复查"
+    assert sorted(folder.rglob("*")) == before and not notices(window)[1:]
+
+
+def test_a_damaged_result_is_not_shown(qtbot, new_window, today):
+    window = new_window()
+    open_path(qtbot, window, today[0])
+    analyze(qtbot, window)
+    (stored,) = today[0].parent.glob(".medviewer/results/*.json")
+    text, probability = stored.read_text(), str(window.viewport.result.probability)
+    assert probability in text and "P1" not in text and today[0].name not in text
+    stored.write_text(text.replace(probability, "0.01"))
+    assert restart(qtbot, new_window, window, today[0]).viewport.result is None
+
+
+def test_a_shared_copy_holds_no_result_and_no_tie(qtbot, window, clinic, tmp_path):
+    open_path(qtbot, window, clinic / "P2")
+    analyze(qtbot, window)
+    click(qtbot, window, window.shell.layout.show_panel("lesions").links.tie_button)
+    assert b"2023-03-28" in window.viewport.image.path.with_suffix(".json").read_bytes()
+    assert main(["deidentify", str(clinic / "P2"), "--out", str(tmp_path / "copy")]) == 0
+    copies = [path.read_bytes() for path in (tmp_path / "copy").rglob("*.json")]
+    assert len(copies) >= 5 and not re.search(b"2023-03-28|prior|pipeline", b"".join(copies))

@@ -1,5 +1,6 @@
 """What people entered stays with the right patient, lesion and exam."""
 
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -98,6 +99,21 @@ def test_an_exam_s_conclusion_follows_its_content(tmp_path):
     file.write_text("someone else")
     assert [ExamNotes(one).conclusion("cornea") for one in (renamed, file)] == ["圆锥角膜", ""]
     assert find_study(file) is None
+
+
+def test_an_exam_s_notes_outlast_a_further_image_and_come_from_0_2_0(tmp_path):
+    first, second = tmp_path / "b.dcm", tmp_path / "a.dcm"
+    first.write_text("first")
+    second.write_text("second")
+    (tmp_path / ".medviewer").mkdir()
+    shutil.copy(
+        Path(__file__).parents[1] / "samples/notes-1.json", tmp_path / ".medviewer/notes.json"
+    )
+    assert ExamNotes(first).conclusion("cornea") == "随访"
+    ExamNotes(first).enter({"draft": "one"}, "Li")
+    ExamNotes(second, first).conclude("cornea", "stable", "Li")
+    notes = ExamNotes(first, second)
+    assert (notes.get("draft"), notes.conclusion("cornea")) == ("one", "stable")
 
 
 def test_two_conclusions_written_at_once_are_both_kept(tmp_path):

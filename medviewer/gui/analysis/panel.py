@@ -111,6 +111,7 @@ class ResultPanel(QWidget):
 
     def _describe(self, result: Result, document: Document) -> None:
         task = TASKS[result.task]
+        marks = result.facts[:1] if task.mark_label else ()  # what its boxes mean
         judgements = [judged for _, judged in (self._answers or {}).values() if judged]
         void = tuple(text for judged in judgements for text in judged.void)
         column, warnings = self._column, [own for own in result.warnings if not own.endswith(void)]
@@ -120,6 +121,7 @@ class ResultPanel(QWidget):
         elif result.probability is not None and not (task.lesion_label and result.findings):
             card = Card()
             card.show_content(card_of(result), details=False)
+            card.column.addLayout(fact_table(marks))
             column.addWidget(card)
         elif not findings:
             column.addWidget(label(tr("Every finding was dismissed or deleted."), "muted"))
@@ -137,7 +139,7 @@ class ResultPanel(QWidget):
         models = [Fact(tr("Model"), result.model)] if result.model else []
         abouts = (judged.about for judged in judgements)
         facts = next(filter(None, abouts), result.facts if result.status is Status.ASSESSED else ())
-        column.addLayout(fact_table(fact for fact in facts if not fact.detail))
+        column.addLayout(fact_table(fact for fact in facts if not (fact.detail or fact in marks)))
         if self.extras.details.isChecked():
             column.addLayout(fact_table([*(fact for fact in facts if fact.detail), *models]))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
+from medviewer.analyses.registry import TASKS
 from medviewer.base.text import tr
 from medviewer.gui.analysis.runner import Runner
 from medviewer.gui.shell.chart import Chart, LesionRow
@@ -62,7 +63,8 @@ def install(
     def analyze_exam() -> None:
         viewport.about_to_leave.emit()
         shell.layout.show_panel("results")
-        shell.layout.show_panel(PANEL)
+        if TASKS[choices.task].lesion_label:
+            shell.layout.show_panel(PANEL)
         ahead().start()
 
     def list_under_the_exam() -> None:
@@ -72,8 +74,8 @@ def install(
         rows = []
         for each in answers[:_MOST_IN_THE_PATIENT_LIST]:
             said = each.description
-            detail = " · ".join(filter(None, (said.place, said.size, said.answer)))
-            rows.append(LesionRow(each.title, detail, partial(show, each.key)))
+            detail = " · ".join(filter(None, (said.place, said.size, reader.sees(said.answer))))
+            rows.append(LesionRow(reader.sees(each.title), detail, partial(show, each.key)))
         if _shown(rows) != _shown(chart.lesions):
             chart.set_lesions(rows)
 

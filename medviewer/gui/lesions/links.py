@@ -41,7 +41,7 @@ class Links(QWidget):
         self.join_button = button("", lambda: self._likely and self._join(self._likely))
         self.link_button = button(tr("Link…"), self._offer_views)
         self.unlink_button = button(tr("Unlink"), self._unlink)
-        self.earlier = label(role="muted")
+        self.earlier, self.candidate = label(), label(role="muted")
         self.tie_button = button("", self._tie_or_untie)
         self.others_button = button(tr("Other…"), self._offer_earlier)
         self.link_button.setToolTip(tooltip(tr("Link this view to another of the same lesion.")))
@@ -56,6 +56,7 @@ class Links(QWidget):
         grid.addWidget(self.earlier, 1, 0)
         grid.addWidget(self.tie_button, 1, 1)
         grid.addWidget(self.others_button, 1, 2)
+        grid.addWidget(self.candidate, 2, 0, 1, 3)
         self.join_button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         for each in self.findChildren(QPushButton):
             each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -88,14 +89,13 @@ class Links(QWidget):
         tied = bool(answer.earlier or lost)
         likely = None if tied else likeliest(answer.task, answer.lesion, latest)
         self._likely_earlier = likely
-        if answer.earlier:
-            text = tr("Tied to {lesion}").format(lesion=_earlier_text(answer, answer.earlier[0]))
-        elif likely:
-            text = tr("Is it {lesion}?").format(lesion=_earlier_text(answer, likely))
-        else:
-            text = (
-                tr("Its earlier exam was not found.") if lost else tr("Not tied to an earlier exam")
-            )
+        shown = answer.earlier[0] if answer.earlier else likely
+        text = tr("Its earlier exam was not found") if lost else tr("Not tied to an earlier exam")
+        if shown:
+            text = tr("Tied to {date}") if tied else tr("The same on {date}?")
+            text = text.format(date=iso_date(shown.date))
+            self.candidate.setText(_earlier_text(answer, shown))
+        self.candidate.setVisible(shown is not None)
         self.earlier.setText(text)
         self.earlier.setVisible(tied or bool(free))
         self.tie_button.setText(tr("Untie") if tied else tr("Tie"))
@@ -153,7 +153,10 @@ class Links(QWidget):
 
     def _offer_earlier(self) -> None:
         if answer := self._lesions.selected:
-            offers = [(_earlier_text(answer, e), partial(self._tie, e)) for e in self._free(answer)]
+            offers = [
+                (f"{iso_date(each.date)} · {_earlier_text(answer, each)}", partial(self._tie, each))
+                for each in self._free(answer)
+            ]
             self._pop_up(offers, self.others_button)
 
     def _offer_views(self) -> None:
@@ -208,4 +211,4 @@ def _may_be(answer: Answer, other: Answer) -> bool:
 
 def _earlier_text(answer: Answer, earlier: Earlier) -> str:
     said = answer.task.describe(earlier.lesion)
-    return " · ".join(filter(None, (iso_date(earlier.date), said.place, said.size)))
+    return " · ".join(filter(None, (said.place, said.size)))

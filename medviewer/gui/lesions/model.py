@@ -76,11 +76,11 @@ class Lesions(QObject):
     @property
     def all(self) -> list[Answer]:
         """The accepted ones in the report's order, then the proposals."""
-        sightings, exam = self.frames.all(), self.exam
-        if (source := (sightings, exam, self._choices.task, self.past.version)) != self._made_from:
+        sightings, exam, shown = self.frames.all(), self.exam, self.frames.shown()
+        if (source := (sightings, exam, shown, self.past.version)) != self._made_from:
             self._made_from = source
             self._standings = {view: of for one in sightings for view, of in one.views.items()}
-            self._all = self._answers(exam) if exam else []
+            self._all = self._answers(exam, shown) if exam else []
         return self._all
 
     @property
@@ -146,8 +146,14 @@ class Lesions(QObject):
         lesions = self.on_screen().items() if task.lesion_label else ()
         return {key: (task.assess(own), task.combine(own)) for key, own in lesions}
 
-    def _answers(self, exam: Exam) -> list[Answer]:
-        task, views = TASKS[self._choices.task], list(self._standings)
+    def _answers(self, exam: Exam, shown: Sighting | None) -> list[Answer]:
+        # A clip may hold hundreds of proposals that were carried from one outline.
+        views = [
+            view
+            for view in self._standings
+            if view.roi.is_lesion or not view.roi.lesion_id or (shown and view in shown.views)
+        ]
+        task = TASKS[self._choices.task]
         answers = answer_views(task, exam, views, (), self.past.selves)
         return [*answers.listed, *answers.further, *answers.unreviewed]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QListView, QScrollArea, QVBoxLayout, QWidget
 
 from medviewer.analyses.registry import TASKS
@@ -19,8 +19,7 @@ from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 
 _WIDTH_PX = 300
-_ROWS_ABOVE_A_FORM = 2.5
-"""The half row shows that there are more."""
+_SHARE_ABOVE_A_FORM = 0.24
 
 
 class LesionPanel(QWidget):
@@ -55,9 +54,9 @@ class LesionPanel(QWidget):
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(6, 6, 6, 4)
         self._column.setSpacing(4)
-        self._column.setAlignment(Qt.AlignmentFlag.AlignTop)
         for widget in (self.analyze_button, self.note, self.list, self.links):
             self._column.addWidget(widget)
+        self._column.addStretch()
         self.list.clicked.connect(self._show)
         self.list.activated.connect(self._show_if_by_key)
         for signal in (lesions.changed, choices.task_changed, reader.blind_changed):
@@ -72,7 +71,7 @@ class LesionPanel(QWidget):
             slot.setFrameShape(QFrame.Shape.NoFrame)
             slot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             slot.setWidget(self._makers[task]())
-            self._column.addWidget(slot, 1)
+            self._column.insertWidget(self._column.count() - 1, slot, 1)
         return self._slots[task].widget() if task in self._slots else None
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -82,6 +81,9 @@ class LesionPanel(QWidget):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._area.setMinimumWidth(self._usual_width_px)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_list()
 
     def _show(self, index: QModelIndex) -> None:
         self._lesions.show(self.rows.answers[index.row()])
@@ -96,7 +98,8 @@ class LesionPanel(QWidget):
         before = self.rows.selected
         self.rows.refresh()
         self.links.refresh()
-        answers, selected, form = self.rows.answers, self.rows.selected, self.form
+        answers, selected = self.rows.answers, self.rows.selected
+        self._fit_list()
         for task, slot in self._slots.items():
             slot.setVisible(task == self._choices.task)
         self.note.setText(self._note())
@@ -107,13 +110,15 @@ class LesionPanel(QWidget):
         self.analyze_button.setVisible(due and self._lesions.ready and not self._reader.blind)
         self.analyze_button.setEnabled(self._lesions.exam is not None)
         self.list.setVisible(bool(answers))
-        if answers:
-            rows = min(len(answers), _ROWS_ABOVE_A_FORM if form else len(answers))
-            height = round(rows * self.list.sizeHintForRow(0)) + 2 * self.list.frameWidth()
-            self.list.setMaximumHeight(height)
-            self.list.setMinimumHeight(height if form else self.list.sizeHintForRow(0))
         if selected and not (before and selected.has(before.key)):
+            self._column.activate()
             self.list.scrollTo(self.rows.index(answers.index(selected)))
+
+    def _fit_list(self) -> None:
+        row_px = max(self.list.sizeHintForRow(0), 0)
+        room_px = round(self.height() * (_SHARE_ABOVE_A_FORM if self.form else 0.7))
+        height_px = min(len(self.rows.answers) * row_px, max(room_px, row_px))
+        self.list.setFixedHeight(height_px + 2 * self.list.frameWidth())
 
     def _note(self) -> str:
         if not TASKS[self._choices.task].lesion_label:

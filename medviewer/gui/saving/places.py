@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 from medviewer.base.errors import InputError
 from medviewer.formats.annotations.labelme import read_json
 from medviewer.formats.annotations.sidecar import annotation_path
+from medviewer.library.source import Locate, Sidecars
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,12 @@ class Places:
             return annotation_path(image_path, self.output / f"{image_path.parent.name}-{code:08x}")
         return usual
 
-    def source(self, image_path: Path) -> Path:
+    @property
+    def source(self) -> Locate:
         """Where it is read: beside the image for as long as the output folder has none."""
+        return Sidecars(self._source, self.target)
+
+    def _source(self, image_path: Path) -> Path:
         target = self.target(image_path)
         if self.output is None or self.redirect or target.exists():
             return target

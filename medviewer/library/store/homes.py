@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from medviewer.base.errors import InputError, writing
 from medviewer.base.storage import user_folder, write_atomic
-from medviewer.library.source import Locate
+from medviewer.library.source import Locate, Sidecars
 from medviewer.library.store.folder import STUDY_FOLDER
 
 _HIDDEN_ON_WINDOWS = 2
@@ -42,7 +42,7 @@ def keep(file: Path, locate: Locate | None, name: str, content: bytes) -> Path:
 
 
 def _writable(file: Path, locate: Locate | None) -> tuple[Path, Path]:
-    path = file.absolute()
+    path, locate = file.absolute(), locate.saved if isinstance(locate, Sidecars) else locate
     return (locate(path) if locate else path).parent / STUDY_FOLDER, user_folder() / "kept"
 
 
