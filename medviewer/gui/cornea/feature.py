@@ -61,6 +61,14 @@ class Opener(QObject):
             shell.actions.add(
                 name, text, lambda step=step: self._show().exams.step(step), keys=keys, page=PAGE
             )
+        shell.actions.add(
+            "cornea_report",
+            tr("Report…"),
+            lambda: self._show().report_button.click(),
+            keys="Ctrl+Shift+R",
+            revealing=True,
+            page=PAGE,
+        )
         self._search_open_folder()
 
     def _build(self) -> QWidget:
