@@ -32,11 +32,16 @@ def format_p(p: float) -> str:
     return "" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def median_text(sample: Array) -> str:
+    if not len(sample):
+        return ""
+    median, low, high = np.percentile(sample, [50, 25, 75])
+    text = tr("{:.4g} ({:.4g} to {:.4g})") if low < 0 else "{:.4g} ({:.4g}–{:.4g})"
+    return text.format(median, low, high)
+
+
 def _numbers(name: str, samples: Sequence[Array]) -> list[list[str]]:
-    cells = [
-        "{:.4g} ({:.4g}–{:.4g})".format(*np.percentile(sample, [50, 25, 75])) if len(sample) else ""
-        for sample in samples
-    ]
+    cells = map(median_text, samples)
     test, p, known = "", np.nan, [sample for sample in samples if len(sample)]
     if len(known) == 2:
         test, p = tr("rank-sum"), stats.mannwhitneyu(*known).pvalue

@@ -61,13 +61,7 @@ class OddsRatio:
 def odds_ratios(variables: Sequence[Variable], truth: Array) -> list[OddsRatio]:
     """Of one model with all these variables, on the patients who have them all."""
     whole = np.logical_and.reduce([one.present for one in variables])
-    terms = [
-        (one, level) for one in variables for level in ([""] if one.numeric else one.levels[1:])
-    ]
-    if not terms:
-        return []
-    inputs = np.array([one.values == level if level else one.values for one, level in terms], float)
-    fitted = fit_logistic(inputs.T[whole], truth[whole])
+    terms, fitted = fit_variables(variables, truth)
     found = []
     for (one, level), slope, p in zip(terms, fitted.coefficients[1:], fitted.p[1:], strict=True):
         if level and one.levels[0] not in one.values[whole]:
@@ -76,6 +70,18 @@ def odds_ratios(variables: Sequence[Variable], truth: Array) -> list[OddsRatio]:
             ratio = Estimate(*np.exp(slope).tolist())
         found.append(OddsRatio(one.name, level, ratio, p, int(whole.sum()), fitted.penalised))
     return found
+
+
+def fit_variables(
+    variables: Sequence[Variable], truth: Array
+) -> tuple[list[tuple[Variable, str]], Logistic]:
+    """The terms, each a number or a category against its reference, and their fit."""
+    whole = np.logical_and.reduce([one.present for one in variables])
+    terms = [
+        (one, level) for one in variables for level in ([""] if one.numeric else one.levels[1:])
+    ]
+    inputs = np.array([one.values == level if level else one.values for one, level in terms], float)
+    return terms, fit_logistic(inputs.reshape(len(terms), len(truth)).T[whole], truth[whole])
 
 
 def fit_logistic(inputs: Array, truth: Array, offset: Array | None = None) -> Logistic:
