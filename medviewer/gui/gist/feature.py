@@ -6,11 +6,11 @@ from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QWidget
 
 from medviewer.base.text import tr, tr_later
-from medviewer.gui.gist.texture import TextureOverlay
 from medviewer.core.calibration import Calibration
 from medviewer.core.image import Image
 from medviewer.gui.browsing.browser import Browser
 from medviewer.gui.canvas.tools.known_length import KnownLength
+from medviewer.gui.gist.texture import TextureOverlay
 from medviewer.gui.lesions.feature import add_form
 from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.choices import Choices
