@@ -22,7 +22,7 @@ from medviewer.library.store.records import Records, Sheet, editing, records_at,
 from medviewer.library.store.revisions import History
 
 NAME, BIRTH_DATE, EXAM_DATE = "name", "birth date", "exam date"
-_FILE = "details.json"
+DETAILS_FILE = "details.json"
 _ANCHORS = 4
 """An exam's details are kept with this many of its files, so that losing one loses nothing."""
 
@@ -34,7 +34,7 @@ def read_details(files: Iterable[Path], locate: Locate | None = None) -> dict[Pa
         folders[str(file).rpartition(os.sep)[0]].append(file)
     for own in folders.values():
         for home in homes(own[0], locate):
-            stores[home / _FILE] += own
+            stores[home / DETAILS_FILE] += own
     histories: dict[Path, History] = defaultdict(History)
     for store, own in stores.items():
         with suppress(InputError, OSError):
@@ -62,7 +62,7 @@ def enter_details(
     """
 
     def write(file: Path, own: Mapping[str, str], home: Path) -> None:
-        with editing(home / _FILE) as records:
+        with editing(home / DETAILS_FILE) as records:
             key = ("details", _size(file))
             records.enter(key, [fingerprint(file)], seen.get(file, Sheet()), own, author)
 

@@ -37,7 +37,8 @@ class Index:
         self._old: dict[str, list[Any]] = {}
         self._new: dict[str, list[Any]] = {}
         with suppress(OSError, ValueError, KeyError, TypeError):
-            stored = json.loads(self._path.read_bytes())
+            # Calling back into Python lets other threads run while a long text is parsed.
+            stored = json.loads(self._path.read_bytes(), parse_int=lambda digits: int(digits))
             if stored["version"] == _VERSION:
                 self._old = dict(stored["files"])
 

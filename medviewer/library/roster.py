@@ -1,5 +1,6 @@
 """Every patient of a folder with their exams, newest first. A large folder's is remembered."""
 
+import hashlib
 import json
 import os
 import re
@@ -7,31 +8,31 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
-from medviewer.base.errors import InputError
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress, stop_if
-from medviewer.base.storage import write_atomic
-from medviewer.base.text import iso_date, tr
-from medviewer.core.cornea import ExamFiles
+from medviewer.base.storage import stamp_of, write_atomic
+from medviewer.base.text import iso_date
+from medviewer.base.version import __version__
 from medviewer.core.image import Subject
 from medviewer.core.patient import Exam, Patient
 from medviewer.formats.images.scan import image_files
-from medviewer.formats.pentacam.files import find_exams
+from medviewer.library.details import DETAILS_FILE
 from medviewer.library.exams import group_exams
 from medviewer.library.ids import id_key
-from medviewer.library.index import Index, index_path, read_subjects, worth_remembering
+from medviewer.library.index import index_path, read_subjects, worth_remembering
 from medviewer.library.patients import place_files
+from medviewer.library.scans import HEADERS_A_SCAN, find_scans
 from medviewer.library.source import Locate
+from medviewer.library.store.folder import STUDY_FOLDER
+from medviewer.library.store.homes import homes
 
 _VERSION = 1
 _MOST_ANNOTATIONS = 300
-_MANY_SCANS = 10
-"""A Pentacam export takes as long to read as this many headers."""
+_ENTERED = ("study.json", "records.json", DETAILS_FILE)
 _DATE = re.compile(r"((?:19|20)\d\d)[-/.年](\d\d?)(?:[-/.月](?:(\d\d?)日?)?)?")
 Rows = list[list[Any]]
 
@@ -39,8 +40,10 @@ Rows = list[list[Any]]
 class Roster:
     """Made from plain rows, so that thousands of patients come back from the cache at once."""
 
-    def __init__(self, root: Path, rows: Rows) -> None:
+    def __init__(self, root: Path, rows: Rows, stamp: str = "") -> None:
         self.root = root
+        self.stamp = stamp
+        """A digest of all that it was worked out from; empty if that cannot be told."""
         self.patients: list[tuple[Exam, ...]] = []
         self._by_file: dict[str, Exam] = {}
         self._places: dict[str, int] = {}
@@ -101,36 +104,43 @@ def read_roster(
     cancel: Cancel = never_cancel,
     *,
     whole: bool = True,
+    known: Roster | None = None,
 ) -> Roster:
-    """`files` and their `subjects` are read unless given. Without `whole`, they are a selection."""
+    """`files` and their `subjects` are read unless given. Without `whole`, they are a selection.
+
+    The `known` roster comes back if nothing has changed that it rests on.
+    """
     files = list(image_files([root])) if files is None else files
     subjects = dict(read_subjects(root, files)) if subjects is None else subjects
-    placed = place_files(
-        _as_acquired(files, subjects), [root], progress, cancel, None, subjects.get
-    )
-    scans = _scans(root, whole, progress, cancel)
+    scans = find_scans(root, whole, progress, cancel)
     tags = {file: subject for file, (subject, _) in scans.items()}
-    placed |= place_files(scans, [root], no_progress, cancel, None, tags.get)
     eyes = {file: eye for file, (_, eye) in scans.items()}
-    rows = _rows(root, group_exams(placed, locate, cancel, eyes, _MOST_ANNOTATIONS))
-    if whole and worth_remembering(root, len(files) + _MANY_SCANS * len(scans)):
-        # One line a patient: a single long JSON text would hold up the window while it is parsed.
-        text = "\n".join(map(json.dumps, [{"version": _VERSION}, *rows])).encode()
-        with suppress(OSError):
-            if not (path := _cache(root)).exists() or path.read_bytes() != text:
-                write_atomic(path, text)
-    elif whole:
-        with suppress(OSError):
+    keeps = whole and worth_remembering(root, len(files) + HEADERS_A_SCAN * len(scans))
+    stamp = _stamp([*files, *scans], {**subjects, **tags}, eyes, locate, cancel) if keeps else ""
+    if known and stamp and known.stamp == stamp:
+        return known
+    ordered = _as_acquired(files, subjects)
+    placed = place_files(ordered, [root], progress, cancel, None, subjects.get)
+    placed |= place_files(scans, [root], no_progress, cancel, None, tags.get)
+    exams = group_exams(placed, locate, cancel, eyes, _MOST_ANNOTATIONS)
+    if 0 < sum(len(exam.files) for exam in exams if exam.patient.guessed) <= _MOST_ANNOTATIONS:
+        stamp = ""  # Their annotations may link them differently next time.
+    rows = _rows(root, exams)
+    with suppress(OSError):
+        if keeps:
+            lines = map(json.dumps, [{"version": _VERSION, "stamp": stamp}, *rows])
+            write_atomic(_cache(root), "\n".join(lines))
+        elif whole:
             _cache(root).unlink(missing_ok=True)
-    return Roster(root, rows)
+    return Roster(root, rows, stamp)
 
 
 def remembered_roster(root: Path) -> Roster | None:
     """As it was when last read. Files may have changed since."""
     with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
-        head, *rows = map(json.loads, _cache(root).read_bytes().splitlines())
+        head, *rows = (json.loads(line) for line in _cache(root).read_bytes().splitlines())
         if head["version"] == _VERSION:
-            return Roster(root, rows)
+            return Roster(root, rows, head["stamp"])
     return None
 
 
@@ -168,40 +178,31 @@ def _as_acquired(files: Iterable[Path], subjects: Mapping[Path, Subject | None])
     return [file for own in series.values() for file in by_instance(own, subjects)]
 
 
-def _scans(
-    root: Path, recursive: bool, progress: Progress, cancel: Cancel
-) -> dict[Path, tuple[Subject, str]]:
-    """Whose each Pentacam scan is, and which eye, by the file that stands for it."""
-    found = []
-    for files in find_exams([root], strict=False, recursive=recursive):
+def _stamp(
+    files: Iterable[Path],
+    subjects: Mapping[Path, Subject | None],
+    eyes: Mapping[Path, str],
+    locate: Locate | None,
+    cancel: Cancel,
+) -> str:
+    """Of the files' names and tags, and of every file that holds something entered about them."""
+    summary, folders = hashlib.sha256(__version__.encode()), {}
+    for file in files:
+        own = subjects.get(file)
+        summary.update(ascii((str(file), own and vars(own), eyes.get(file))).encode())
+        folders[str(file).rpartition(os.sep)[0]] = file
+    hidden: set[Path] = set()
+    for file in folders.values():
         stop_if(cancel)
-        found.append(files)
-    index, scans = Index(root, "scans"), {}
-    for done, files in enumerate(found):
-        stop_if(cancel)
-        progress(done, len(found), tr("Looking through the files"))
-        lead = files.paths[0]
-        name, patient_id, born, day, eye = index.cached(
-            _name(root, lead), [str(lead)], partial(_read_scan, files)
-        )
-        scans[lead] = Subject(name, patient_id, born, study_date=day), eye
-    if worth_remembering(root, _MANY_SCANS * len(found)):
-        index.save()
-    return scans
-
-
-def _read_scan(files: ExamFiles) -> list[str]:
-    from medviewer.formats.pentacam.exam import read_exam
-
-    who, taken, eye = [files.patient, "", ""], files.taken, files.eye
-    with suppress(InputError):  # It says why when it is opened.
-        exam = read_exam(replace(files, paths=files.paths[:1], tables=()))
-        who, taken, eye = (
-            [exam.patient_name, exam.patient_id, exam.birth_date],
-            exam.taken,
-            exam.eye,
-        )
-    return [*who, f"{taken:%Y%m%d}" if taken else "", eye.value if eye else ""]
+        hidden.update(homes(file, locate))
+        for above in file.parents[1:]:  # A study's records lie at its top.
+            if above / STUDY_FOLDER in hidden:
+                break
+            hidden.add(above / STUDY_FOLDER)
+    for home in sorted(filter(os.path.isdir, map(str, hidden))):
+        if any(stamps := [stamp_of(Path(home, name)) for name in _ENTERED]):
+            summary.update(ascii((home, stamps)).encode())
+    return summary.hexdigest()
 
 
 def _rows(root: Path, exams: Iterable[Exam]) -> Rows:

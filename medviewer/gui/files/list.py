@@ -35,6 +35,8 @@ class FileList(QObject):
     """`paths` has changed."""
     filling = Signal()
     """The first image is on screen, and listing begins."""
+    reading = Signal(int, int)
+    """So many files' tags have been read, of so many. It comes only if that takes a while."""
     read = Signal()
     """Every file's tags are now in `subjects`."""
     listed = Signal()
@@ -146,10 +148,13 @@ class FileList(QObject):
                 stop_if(cancel)
                 if subject:
                     subjects[path] = subject
-                # Regrouping takes long, so a large folder waits until twice as much is known.
-                if len(subjects) > 2 * reported and time.monotonic() > due:
-                    progress(0, 0, "")
-                    reported, due = len(subjects), time.monotonic() + _REPORT_INTERVAL_S
+                if time.monotonic() > due:
+                    # Regrouping takes long, so it waits until twice as much is known.
+                    if len(subjects) > 2 * reported:
+                        progress(0, 0, "")
+                        reported = len(subjects)
+                    self.reading.emit(len(subjects), len(paths))
+                    due = time.monotonic() + _REPORT_INTERVAL_S
 
         def on_done(_: None) -> None:
             self.tags_read = True

@@ -48,6 +48,7 @@ class Patients(QObject):
         add("newer_exam", tr("Later exam"), lambda: self._step_exam(-1), keys="Alt+Right")
         add("patient_details", tr("Patient details…"), self._edit, keys="Ctrl+I", menu="edit")
         layout.panel_picked.connect(self._remember)
+        folder.files.reading.connect(self._tell_progress)
         chart.roster_changed.connect(self._offer)
         reader.blind_changed.connect(self._offer)
         self._offer()
@@ -58,6 +59,11 @@ class Patients(QObject):
         models = self._shell, self._folder, self._viewport, self._chart, self._reader
         self._panel = PatientPanel(*models)
         return self._panel
+
+    def _tell_progress(self, done: int, total: int) -> None:
+        if self._chart.roster is None and self._chart.by_patient:
+            text = tr("Making the patient list: {done} of {total} files")
+            self._shell.notify(text.format(done=f"{done:,}", total=f"{total:,}"))
 
     def _remember(self, panel_id: str) -> None:
         if panel_id in (PATIENTS, FILES):

@@ -128,7 +128,7 @@ class Chart(QObject):
             return
         paths, subjects, locate = list(files.all_paths), files.subjects, self._folder.places.source
 
-        asked = self._shell.settings.get(LIST_SETTING, "") == PATIENTS
+        asked, known = self._shell.settings.get(LIST_SETTING, "") == PATIENTS, self.roster
 
         def read(progress: Progress, cancel: Cancel) -> tuple["Roster | None", bool]:
             from medviewer.library.roster import read_roster
@@ -137,7 +137,9 @@ class Chart(QObject):
                 some = read_roster(root, paths[:_LARGE_FOLDER], {}, locate, whole=False)
                 if not (some.clinical or (some.named and asked)):
                     return None, some.named
-            roster = read_roster(root, paths, subjects, locate, progress, cancel, whole=whole)
+            roster = read_roster(
+                root, paths, subjects, locate, progress, cancel, whole=whole, known=known
+            )
             return roster, roster.named
 
         def take(found: tuple["Roster | None", bool]) -> None:
@@ -161,11 +163,12 @@ class Chart(QObject):
             if roster:
                 self._take(roster, roster.named)
 
-        self._shell.workers.start(recall, take, lane="roster", key="recall")
+        self._shell.workers.start(recall, take, lane="list", key="recall")  # ahead of the listing
 
     def _take(self, roster: "Roster | None", named: bool) -> None:
-        self.roster, self.named = roster, named
-        self.roster_changed.emit()
+        if roster is None or roster is not self.roster:
+            self.roster, self.named = roster, named
+            self.roster_changed.emit()
         self._go_to_newest([exam for exams in roster.patients for exam in exams] if roster else ())
         self._locate(again=True)
 
