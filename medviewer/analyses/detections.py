@@ -16,7 +16,8 @@ _FORMAT_VERSION = 1
 def shape_of(found: Finding) -> Roi:
     """Its outline, or its box where no outliner traced one."""
     shape, points = Shape.POLYGON, as_stored(found.outline)
-    if len(points) < 3 or points == as_stored(ellipse_in(found.box)):
+    ellipse = ellipse_in(found.box)
+    if len(points) < 3 or (len(points) == len(ellipse) and points == as_stored(ellipse)):
         shape, points = Shape.RECTANGLE, box_points(found.box)
     detection = {
         "version": _FORMAT_VERSION,

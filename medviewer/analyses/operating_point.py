@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from medviewer.analyses.options import MEASURING
@@ -113,4 +113,8 @@ class OperatingPoint:
         return facts
 
     def to_json(self) -> dict[str, Any]:
-        return {**asdict(self), "risk_cuts": list(self.risk_cuts), "tests": list(self.tests)}
+        return {
+            **vars(self),
+            "risk_cuts": list(self.risk_cuts),
+            "tests": list(map(dict, self.tests)),
+        }

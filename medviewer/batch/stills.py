@@ -25,9 +25,10 @@ def write_stills(
 ) -> list[Path]:
     """Each is named `start` and its frame's number. None is written unless all may be."""
     annotation, contents = source.annotation(image), {}
-    for frame in frames:
+    suffix = "dcm" if as_dicom else "png"
+    paths = {frame: start.with_name(f"{start.name}_frame{frame:05}.{suffix}") for frame in frames}
+    for frame, path in sorted(paths.items()):
         scale = source.scale(image, annotation, frame).calibration
-        path = start.with_name(f"{start.name}_frame{frame:05}.{'dcm' if as_dicom else 'png'}")
         if as_dicom:
             from medviewer.exchange.dicom.still import still_bytes
             from medviewer.formats.annotations.drawing import Page
@@ -37,11 +38,13 @@ def write_stills(
             pixels = image.read_frame(frame).rendered
             contents[path] = png_bytes(pixels, scale, synthetic=image.synthetic)
     guard = Guard("picked frame", [source.path, image.path, *drawn_on(contents)])
-    guard.check(*(path for path, content in contents.items() if not holds(path, content)))
+    missing = [path for path, content in contents.items() if not holds(path, content)]
+    guard.check(*missing)
     for path, content in contents.items():
-        guard.write(path, content)
+        if path in missing:
+            guard.write(path, content)
         guard.adopt(path, content)
-    return list(contents)
+    return list(paths.values())
 
 
 def name_starts(clips: Sequence[Path], given: Sequence[Path]) -> Mapping[Path, str]:

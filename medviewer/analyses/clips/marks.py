@@ -7,6 +7,7 @@ from medviewer.core.types import Array
 
 _WIDEST_PX = 1200
 _DARKEST_TISSUE = 10
+_CHANCE = 2.2
 
 
 def _rays(*radii: int, diagonal: bool) -> Array:
@@ -43,8 +44,10 @@ def has_calipers(grey: Array) -> bool:
         grey = cv2.resize(grey, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_LINEAR)
     ground = cv2.morphologyEx(grey, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
     ink, on_tissue = cv2.subtract(grey, ground), cv2.blur(ground, (15, 15)) >= _DARKEST_TISSUE
+    # The coarser the speckle, the more like a cross it can be by chance.
+    by_chance = _CHANCE * cv2.mean(ink, on_tissue.view(np.uint8))[0]
     for arms, gaps, least in _CROSSES:
         contrast = cv2.subtract(cv2.erode(ink, arms, borderValue=0), cv2.dilate(ink, gaps))
-        if np.any((contrast >= least) & on_tissue):
+        if np.any((contrast >= max(least, by_chance)) & on_tissue):
             return True
     return False

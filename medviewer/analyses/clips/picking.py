@@ -10,7 +10,7 @@ import numpy as np
 
 from medviewer.analyses.clips.marks import has_calipers, sharpness
 from medviewer.analyses.clips.tracks import Track, Tracker
-from medviewer.analyses.doppler import colour_patches
+from medviewer.analyses.doppler import colour_patches, has_doppler
 from medviewer.analyses.input import pixel_cause, ultrasound_modality_cause
 from medviewer.analyses.lesions import LesionFinder, Sight, terms_of
 from medviewer.base.errors import InputError
@@ -28,7 +28,10 @@ _LOOK_MS, _RECORDING_LOOK_MS = 66, 200
 _LONGEST_CLIP_MS = 60_000
 _MOST_LOOKS = 20_000
 _THUMBNAIL = 40
+_COLOUR_CELLS = (20, 20)
 _LEAST_COLOUR = 2e-4
+_BLURRED = 0.6
+"""Of the sharpness of the clip's crisp frames."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,16 @@ class Pick:
 
 @dataclass(frozen=True, eq=False)
 class _Look:
-    """All that is kept of a frame: under 2 kB."""
+    """All that is kept of a frame: about 2 kB."""
 
     frame: int
     thumbnail: Array
     sharpness: float
     white_light: bool
-    colour: float
+    colour: Array
+    """The coloured share of each cell of the screen, out of 255."""
+    flow: bool
+    """Whether colour lies in a lesion."""
     calipers: bool
     frozen: bool
     tracks: tuple[Track, ...]
@@ -84,7 +90,8 @@ def pick_frames(
         raise InputError(image.path, tr("has no frame that shows a picture"))
     picks: list[Pick] = []
     lesions: dict[Track | None, int] = {}
-    for look, track, marked in _choose(looks, count):
+    chosen = list(_choose(looks, count))
+    for look, track, marked in sorted(chosen, key=lambda one: one[0].frame):  # as video decodes
         stop_if(cancel)
         finding, parts = None, finder.parts_for(look.white_light)
         if track:
@@ -95,7 +102,8 @@ def pick_frames(
             lesions.setdefault(track, len(picks)),
         )
         picks.append(Pick(look.frame, finding, lesion, model, marked, terms_of(parts.values())))
-    return picks
+    ranks = [look.frame for look, *_ in chosen]
+    return sorted(picks, key=lambda pick: ranks.index(pick.frame))
 
 
 def _frames(image: Image, progress: Progress, cancel: Cancel) -> Iterator[tuple[float, int, Frame]]:
@@ -132,14 +140,24 @@ def _looks(
         if cv2.absdiff(thumbnail, searched).max() > 2:  # A frozen screen is searched once.
             sight, searched = finder.look(screen), thumbnail
         tracker.see(sight.detections, sight.threshold)
-        colour, calipers = 0.0, False
+        colour, calipers = np.zeros(_COLOUR_CELLS, np.uint8), False
         if not screen.white_light:
             boxes = [screen.in_picture(each.box) for each in sight.detections]
             colour, calipers = _colour(frame, screen), has_calipers(_measured_part(grey, boxes))
+        flow = colour.any() and any(has_doppler(frame.rendered, d.box) for d in sight.detections)
         tracks = tuple(track for track in tracker.tracks if not track.missed)
         frozen, previous = bool(_repeats(previous[None], thumbnail)[0]), thumbnail
         yield _Look(
-            index, thumbnail, sharp, screen.white_light, colour, calipers, frozen, tracks, step
+            index,
+            thumbnail,
+            sharp,
+            screen.white_light,
+            colour,
+            bool(flow),
+            calipers,
+            frozen,
+            tracks,
+            step,
         )
 
 
@@ -148,12 +166,13 @@ def _thumbnail(grey: Array) -> Array:
     return cv2.resize(sample, (_THUMBNAIL,) * 2, interpolation=cv2.INTER_AREA)
 
 
-def _colour(frame: Frame, screen: Screen) -> float:
+def _colour(frame: Frame, screen: Screen) -> Array:
     rendered = frame.rendered
     if screen.inset:
         rendered = rendered.copy()
         rendered[screen.inset] = 0
-    return float(colour_patches(rendered).mean())
+    patches = colour_patches(rendered) * np.uint8(255)
+    return cv2.resize(patches, _COLOUR_CELLS, interpolation=cv2.INTER_AREA)
 
 
 def _measured_part(grey: Array, boxes: Sequence[Box]) -> Array:
@@ -177,10 +196,15 @@ def _choose(looks: Sequence[_Look], count: int) -> Iterator[tuple[_Look, Track |
     found = np.array([track is not None for track in tracks])
     white = np.array([look.white_light for look in looks])
     kept = white == white[found if found.any() else slice(None)].all()
-    pool = kept & found if found.any() else kept
+    pool = kept & (found if found.any() else True)
+    sharp = np.array([look.sharpness for look in looks]) + 1e-6
+    sharp = np.minimum(sharp / (0.9 * np.percentile(sharp[pool], 90)), 1)
+    # Blur also hides calipers, so a blurred frame does not count as the clean one.
+    kept &= sharp >= _BLURRED
+    pool &= kept
     blemishes = _blemishes(looks, pool)
     kept &= blemishes <= blemishes[pool].min()
-    merits = _merits(looks, tracks, pool)
+    merits = sharp**3 * [_merit(*pair) for pair in zip(looks, tracks, strict=True)]
     thumbnails = np.stack([look.thumbnail for look in looks])
     novelty, taken = np.ones(len(looks)), Counter[Track | None]()
     while kept.any() and taken.total() < count:
@@ -188,7 +212,7 @@ def _choose(looks: Sequence[_Look], count: int) -> Iterator[tuple[_Look, Track |
         # Each further frame of one lesion is worth less, so that a second lesion has its turn.
         worth = merits * novelty * [0.85 ** taken[track] for track in tracks]
         best = int(np.where(among, worth, -1).argmax())
-        yield looks[best], tracks[best], bool(looks[best].calipers or blemishes[best])
+        yield looks[best], tracks[best], bool(blemishes[best])
         taken[tracks[best]] += 1
         one = thumbnails[best]
         kept &= ~_repeats(thumbnails, one)
@@ -203,18 +227,14 @@ def _largest_lesion(look: _Look) -> Track | None:
 
 def _blemishes(looks: Sequence[_Look], pool: Array) -> Array:
     """Colour counts beyond what the screen always has, such as a logo."""
-    colour = np.array([look.colour for look in looks])
-    coloured = colour > 1.3 * colour[pool].min() + _LEAST_COLOUR
+    colour = np.stack([look.colour for look in looks])
+    usual = np.minimum(1.3 * colour[pool].min(axis=0), 255).astype(np.uint8)
+    coloured = (np.maximum(colour, usual) - usual).mean(axis=(1, 2)) > 255 * _LEAST_COLOUR
+    coloured |= [look.flow for look in looks]
     return 2 * coloured + np.array([look.calipers for look in looks])
 
 
-def _merits(looks: Sequence[_Look], tracks: Sequence[Track | None], pool: Array) -> Array:
-    sharp = np.array([look.sharpness for look in looks])
-    crisp = np.percentile(sharp[pool], 90)
-    shown = [
-        track.merit(look.step) if track else look.thumbnail.std()
-        for look, track in zip(looks, tracks, strict=True)
-    ]
+def _merit(look: _Look, track: Track | None) -> float:
+    shown = track.merit(look.step) if track else float(look.thumbnail.std())
     # Calipers come after the freeze, in more forms than are recognised.
-    fresh = [0.8 if look.frozen else 1.0 for look in looks]
-    return np.minimum(sharp / max(0.9 * crisp, 1e-6), 1) ** 3 * shown * fresh
+    return 0.8 * shown if look.frozen else shown

@@ -61,7 +61,7 @@ class Track:
     def merit(self, step: int) -> float:
         # The median with its neighbours, so that one loose box cannot win.
         near = [self.sightings.get(step + offset, self.sightings[step]) for offset in (-1, 0, 1)]
-        merits = [(s.box[2] - s.box[0]) * (s.box[3] - s.box[1]) * s.score**0.5 for s in near]
+        merits = [(s.box[2] - s.box[0]) * (s.box[3] - s.box[1]) * s.score for s in near]
         return min(merits[1], median(merits)) + 1e-3 * merits[1]
 
     def extend(self, step: int, detections: Sequence["Detection"]) -> "Detection | None":

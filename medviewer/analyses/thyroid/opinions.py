@@ -1,6 +1,7 @@
 """The CNN's and the SVM's opinions of one nodule, side by side."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from medviewer.analyses.classical import ClassicalJudge
@@ -58,13 +59,18 @@ class Judges:
         if refusal := self.leader and chance_refusal(self.leader, request.options):
             return finding, [refusal]
         votes = {}
-        if self._cnn and point:
-            opinion = self._cnn.classify(frame.grey(), finding.box)
+        # The network runs without Python's lock, so a second core measures the texture meanwhile.
+        with ThreadPoolExecutor(1) as beside:
+            asked = self._cnn and beside.submit(self._cnn.classify, frame.grey(), finding.box)
+            vote, warnings = self._ask_svm(
+                finding, request, frame, point.prevalence if point else None
+            )
+        if asked and point:
+            opinion = asked.result()
             votes["cnn"] = _Vote(float(opinion.probability), point)
             suggestions = {name: float(value) for name, value in opinion.descriptors.items()}
             details = {**finding.details, "suggestions": suggestions}
             finding = replace(finding, heat_map=opinion.heat_map, details=details)
-        vote, warnings = self._ask_svm(finding, request, frame, point.prevalence if point else None)
         if vote:
             votes["svm"] = vote
         finding = _with_votes(finding, votes) if votes else finding

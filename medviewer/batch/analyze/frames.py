@@ -3,20 +3,26 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from medviewer.analyses.registry import TASKS
 from medviewer.base.errors import InputError
 from medviewer.base.progress import Cancel, never_cancel, stop_if
+from medviewer.base.storage import Stamp, stamp_of
 from medviewer.base.text import tr
 from medviewer.batch.analyze.outcome import Analysis
 from medviewer.core.image import Image, Subject
 from medviewer.core.request import Request
 from medviewer.core.roi import Annotation
+from medviewer.formats.annotations.labelme import read_annotation
 from medviewer.formats.images.scan import image_files
 from medviewer.library.exams import neighbours
 from medviewer.library.person import Person
 from medviewer.library.source import Locate, Source
+
+_AROUND = 100
+"""More files than `neighbours` takes from either side."""
 
 
 def frame_requests(
@@ -67,7 +73,12 @@ def with_other_views(analysis: Analysis, request: Request, source: Source) -> Re
     if not keys:
         return request
     path = request.image.path
-    near = neighbours(list(image_files([path.parent], recursive=False)), path)
+    near = [
+        file
+        for file in _beside(path)
+        if (stamp := stamp_of(annotation := source.locate(file)))
+        if keys & _lesion_keys(annotation, stamp)
+    ]
     linked = (
         other
         for other in annotated_requests(analysis, (path, *near), source.locate)
@@ -76,3 +87,29 @@ def with_other_views(analysis: Analysis, request: Request, source: Source) -> Re
         if keys & {roi.lesion_key for roi in other.rois}
     )
     return replace(request, elsewhere=tuple(linked))
+
+
+def forget_listings() -> None:
+    """Before each run, since a memory stick does not date its folders."""
+    _listing.cache_clear()
+
+
+def _beside(path: Path) -> list[Path]:
+    files, places = _listing(path.parent, stamp_of(path.parent))
+    at = places.get(path, 0)
+    return neighbours(files[max(at - _AROUND, 0) : at + _AROUND], path)
+
+
+@lru_cache(maxsize=2)
+def _listing(folder: Path, stamp: Stamp) -> tuple[list[Path], dict[Path, int]]:
+    """Once for all of a folder's frames."""
+    files = list(image_files([folder], recursive=False))
+    return files, {file: at for at, file in enumerate(files)}
+
+
+@lru_cache(maxsize=256)
+def _lesion_keys(annotation: Path, stamp: Stamp) -> frozenset[str]:
+    """Each file is the neighbour of many, and linked to few."""
+    with suppress(InputError):
+        return frozenset(roi.lesion_key for roi in read_annotation(annotation).rois)
+    return frozenset()

@@ -16,7 +16,7 @@ from medviewer.base.errors import UsageError
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress
 from medviewer.base.storage import stamp_of
 from medviewer.base.text import tr
-from medviewer.batch.analyze.frames import frame_requests, with_other_views
+from medviewer.batch.analyze.frames import forget_listings, frame_requests, with_other_views
 from medviewer.batch.analyze.outcome import Analysis, Outcome
 from medviewer.batch.cache import digest, forget_old, recall, remember
 from medviewer.batch.parallel import parallel_map
@@ -45,6 +45,7 @@ def analyze_paths(
 ) -> Iterator[Outcome]:
     """An outcome for each image, analysed frame of a clip, lesion or Pentacam exam, in order."""
     run = Run.of(analysis)
+    forget_listings()
     progress(0, 0, tr("Looking for files"))
     items: list[tuple[list[Source], Any]]
     work: Callable[[list[Source], Any], list[Outcome]]

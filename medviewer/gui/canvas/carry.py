@@ -10,6 +10,7 @@ from medviewer.core.geometry import bounds, box_iou, roi_box
 from medviewer.core.image import Image
 from medviewer.core.roi import ReviewState, Roi, Shape, new_id
 from medviewer.core.types import Array
+from medviewer.gui.canvas.tools.outlining import picture_for
 
 if TYPE_CHECKING:
     from medviewer.models.outliner import Outliner
@@ -36,9 +37,9 @@ def carry(
     for done, index in enumerate(frames):
         stop_if(cancel)
         progress(done, len(frames), tr("Carrying to frame {number}").format(number=index + 1))
-        grey = image.read_frame(index).grey()
+        picture = picture_for(outliner, image.read_frame(index))
         followed = [
-            _followed(roi, index, grey, outliner)
+            _followed(roi, index, picture, outliner)
             for roi in sources
             if (roi.lesion_key, index) not in settled
         ]
@@ -49,10 +50,10 @@ def carry(
     return carried
 
 
-def _followed(roi: Roi, index: int, grey: Array, outliner: "Outliner") -> Roi | None:
+def _followed(roi: Roi, index: int, picture: Array, outliner: "Outliner") -> Roi | None:
     x0, y0, x1, y1 = box = roi_box(roi)
     dx, dy = (x1 - x0) * _MARGIN, (y1 - y0) * _MARGIN
-    border = outliner.outline(grey, (x0 - dx, y0 - dy, x1 + dx, y1 + dy))
+    border = outliner.outline(picture, (x0 - dx, y0 - dy, x1 + dx, y1 + dy))
     if len(border) < 3 or box_iou(bounds(border), box) < _LEAST_OVERLAP:
         return None
     x0, y0, x1, y1 = bounds(border)

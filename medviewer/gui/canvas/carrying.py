@@ -81,6 +81,7 @@ class Carrying(QObject):
                 )
                 self._shell.notify(text, "info", choices, _NOTICE)
             self._job = self._outlining.start(
+                self._canvas.frame,
                 partial(carry, image, sources, document.rois, frames),
                 partial(self._place, frames),
                 self._ended,

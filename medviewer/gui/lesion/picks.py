@@ -143,6 +143,7 @@ class PicksDialog(JobDialog):
         if not elsewhere and (folder := self._folder.path) == self._taking.places.folder and folder:
             recursive = self._shell.settings.get("session.recursive", True)
             self._browser.open_folder(folder, min(stills), recursive=recursive)
+            self._folder.grown.emit()
         self.close()
 
 

@@ -14,6 +14,8 @@ from medviewer.gui.shell.shell import Shell
 class Folder(QObject):
     changed = Signal()
     """Another folder is open, or none."""
+    grown = Signal()
+    """The program has added images to it."""
 
     def __init__(self, shell: Shell, reader: Reader) -> None:
         super().__init__(shell)

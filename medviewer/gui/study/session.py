@@ -56,6 +56,7 @@ class Session(QObject):
         self._touched: set[Path] = set()
         """Images refreshed since the last load began, which it may have read too early."""
         folder.saver.saved.connect(lambda path, _: self.refresh(path))
+        folder.grown.connect(lambda: self.study and self.load())
         viewport.image_changed.connect(self._on_image)
         shell.closing.connect(self._on_closing)
 

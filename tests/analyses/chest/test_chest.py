@@ -45,7 +45,8 @@ def test_a_film_gets_a_probability_a_heat_map_and_the_models_limits(analyze, fil
     called = [result.probability >= result.threshold for result in results]
     assert np.mean(np.equal(called, [row["label"] == "pneumonia" for row in films])) >= 0.75
     for result in results:
-        assert result.heat_map.box == (0, 0, 224, 224) and result.findings == ()
+        assert result.heat_map.box == (0, 0, 224, 224)
+        assert all(one.score and one.probability is None for one in result.findings)
         assert result.to_json()["population"] == "Frontal chest X-rays of patients aged 1 to 89"
         assert (result.prevalence, result.warnings) == (0.16, ())
         assert [fact.name for fact in result.facts[:2]] == [

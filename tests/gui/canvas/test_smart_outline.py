@@ -19,7 +19,7 @@ from tests.gui.driving import notices
 class BoxOutliner:
     """Answers with the box around the prompt, a pixel smaller for each click outside."""
 
-    bundle = SimpleNamespace(name="stand-in")
+    bundle = SimpleNamespace(name="stand-in", white_light=False)
 
     def __init__(self):
         self.calls, self.threads, self.finds = [], set(), True

@@ -15,7 +15,7 @@ from medviewer.gui.canvas.canvas import Canvas
 from medviewer.gui.canvas.gestures import Pointer
 from medviewer.gui.canvas.shapes import SAME_LESION_IOU, is_locked
 from medviewer.gui.canvas.tools.click import paint_guides
-from medviewer.gui.canvas.tools.outlining import Outlining
+from medviewer.gui.canvas.tools.outlining import Outlining, picture_for
 from medviewer.gui.canvas.tools.reshape import Points
 from medviewer.gui.canvas.tools.tool import Tool
 from medviewer.gui.shell.jobs.workers import Job
@@ -210,8 +210,11 @@ class SmartTool(Tool):
                     self.finish_then(then)
 
         self._job = self._outlining.start(
+            frame,
             lambda outliner, *_: (
-                outliner.outline(frame.grey(), prompt.box, prompt.inside, prompt.outside),
+                outliner.outline(
+                    picture_for(outliner, frame), prompt.box, prompt.inside, prompt.outside
+                ),
                 outliner.bundle.name,
             ),
             answered,
