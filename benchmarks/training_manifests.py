@@ -4,7 +4,8 @@
 
 OUT/data/NAME/manifest.csv points to the shared pictures. It differs from the shared one in this:
 a third of `breast` is held out for testing, `ovary` loses the outlines of normal organs,
-`chest-adult` gains its boxes, and the two parts of TN3K are one source.
+`chest-adult` gains its boxes and loses its few children,
+and the two parts of TN3K are one source.
 """
 
 import csv
@@ -33,12 +34,19 @@ def breast() -> Rows:
     return [row | {"split": splits[at % len(splits)]} for at, row in enumerate(ordered)]
 
 
+def adult_films() -> Rows:
+    """One row a box, or a film without any."""
+    films = {row["file"]: row for row in read("chest-adult") if int(row["age"]) >= 18}
+    boxes = [row for row in read("chest-adult", "boxes.csv") if row["file"] in films]
+    clear = [row for row in films.values() if row["label"] != "pneumonia"]
+    return [*(films[row["file"]] | row for row in boxes), *clear]
+
+
 def manifests() -> dict[str, Rows]:
-    films = [row for row in read("chest-adult") if row["label"] != "pneumonia"]
     return {
         "breast": breast(),
         "ovary": [row for row in read("ovary") if row["label"] != "normal ovary"],
-        "chest-adult": [*read("chest-adult", "boxes.csv"), *films],
+        "chest-adult": adult_films(),
         "thyroid-tn3k": [*read("thyroid-tn3k"), *read("thyroid-tn3k-more")],
     }
 

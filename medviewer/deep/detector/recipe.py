@@ -107,7 +107,12 @@ def _train(job: Job, joint: bool) -> Bundle:
     threshold = box_scores.display_threshold(matched["val"], settings["miss_cost"])
     scores = {split: _scores(by_split[split], matched[split], threshold) for split in matched}
     rows = [{**row, "split": s} for s in matched for frame in matched[s] for row in frame.rows]
-    card = {"started_from": job.training.start_from or "imagenet", **job.teachers("boxes")}
+    card: dict[str, Any] = {
+        "started_from": job.training.start_from or "imagenet",
+        **job.teachers("boxes"),
+    }
+    if pictures == FILM:
+        card["population"] = job.population(scan.case for scan in by_split["train"])
     description: dict[str, Any] = {
         "kind": "detector",
         "task": job.training.task or ("thyroid" if joint else ""),
