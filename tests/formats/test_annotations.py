@@ -129,8 +129,9 @@ def test_the_real_labelme_opens_what_we_write_and_keeps_our_keys(annotations, cl
     python = os.environ.get("LABELME_PYTHON")
     if not python:
         pytest.skip("LABELME_PYTHON does not name a Python that has labelme")
+    angle = Roi("angle", Shape.LINESTRIP, ((20.0, 5.0), (5.0, 5.0), (20.0, 15.0)))
     ours = Annotation(
-        EVERY_SHAPE, {"done": True}, Calibration.uniform((0.1, 0.2), "user"), {"a": 1}
+        (*EVERY_SHAPE, angle), {"done": True}, Calibration.uniform((0.1, 0.2), "user"), {"a": 1}
     )
     own = annotate(write_picture(tmp_path / "own/a.png"), ours)
     annotate(write_dicom(tmp_path / "dicom/b.dcm"), ours)
@@ -150,6 +151,7 @@ def test_the_real_labelme_opens_what_we_write_and_keeps_our_keys(annotations, cl
         for old, new in zip(rois, read_annotation(path).rois, strict=True):
             assert replace(old, mask_png=None) == replace(new, mask_png=None)
             assert np.array_equal(roi_mask(old, 500, 600), roi_mask(new, 500, 600))
+    assert read_annotation(own).rois[-1].is_angle
     assert replace(read_annotation(own), rois=(), extra={}) == replace(ours, rois=())
 
 

@@ -354,6 +354,8 @@ def test_conflicts_stand_side_by_side_until_someone_chooses(qtbot, window, root,
     tab = li.page("conflicts")
     assert [title.text().split()[-1] for title in tab.versions.titles] == ["Li", "Wang"]
     assert tab.versions.difference.text().startswith("Dice 0.80")
+    needed = window.shell.layout.show_page("study").minimumSizeHint()
+    assert needed.width() <= 1366 / 1.5 and needed.height() <= 420
     tab.keep[1].click()
     li.wait()
     assert li.roi.points == square(30)

@@ -8,11 +8,15 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from medviewer.analyses.thyroid.entry import Entry, with_entry
 from medviewer.core.size import Plane
 from medviewer.demo.patients import write_chest_patient, write_thyroid_patient
+from medviewer.gui.lesions.model import shared_lesions
 from medviewer.gui.viewports.grid import Grid
+from medviewer.library.ties import tied
 from tests.gui.canvas.hand import Hand, square, write_pictures
 from tests.gui.canvas.test_orientation import corner_texts
+from tests.gui.pictures import box, write_clip
 
 
 class Reading(Hand):
@@ -78,10 +82,6 @@ def test_one_key_brings_the_prior_film_and_it_is_labelled_wherever_it_is(doctor,
 
 
 def test_one_key_brings_the_lesions_other_plane_and_then_its_tied_prior(doctor, files):
-    from medviewer.analyses.thyroid.entry import Entry, with_entry
-    from medviewer.gui.lesions.model import shared_lesions
-    from medviewer.library.ties import tied
-
     window = doctor.window
     lesions = shared_lesions(window.shell, window.folder, window.viewport, window.choices)
     doctor.show(
@@ -100,7 +100,8 @@ def test_one_key_brings_the_lesions_other_plane_and_then_its_tied_prior(doctor, 
     assert doctor.paths == [files[1], files[7]]
     doctor.key("Alt+4")
     assert doctor.paths == [files[1], files[0], files[7], files[6]]
-    assert len({(cell or doctor.canvas).view.width() // 2 for cell in doctor.grid.cells}) <= 2
+    widths = [(cell or doctor.canvas).view.width() for cell in doctor.grid.cells]
+    assert max(widths) - min(widths) <= 1
 
 
 def test_a_millimetre_is_equally_long_in_each_viewport(doctor, files):
@@ -161,6 +162,19 @@ def test_the_same_image_twice_is_one_document(doctor, files):
     assert doctor.paths == files[:2] and doctor.pane.canvas.document.rois[0].label == "cyst"
     doctor.key("Ctrl+Tab", "Ctrl+Z", "Ctrl+Z")
     assert not doctor.saved(files[0].with_suffix(".json")).rois
+
+
+def test_two_frames_of_one_clip_stand_side_by_side(qtbot, window, tmp_path):
+    doctor = Reading(qtbot, window).open(clip := write_clip(tmp_path / "clip.tif"))
+    doctor.document.add([drawn := box()])
+    doctor.document.select([drawn.id])
+    window.viewport.beside_requested.emit(clip, 7)
+    doctor.settle()
+    assert doctor.document.selection == (drawn.id,) and not doctor.pane.canvas.shapes.items
+    doctor.key("Ctrl+Tab", "R")
+    doctor.drag((10, 10), (40, 40))
+    assert [roi.frame for roi in doctor.saved("clip.json").rois] == [0, 7]
+    assert list(doctor.pane.canvas.shapes.items) == [drawn.id] and doctor.grid.cells[1] is None
 
 
 def test_another_patient_is_never_beside_this_one(doctor, files, tmp_path):

@@ -78,7 +78,8 @@ class ContourItem(QGraphicsItem):
         self.hovered = False
         self.editable = True
         self.active_handle: int | None = None
-        self.seen = False
+        self.seen_at: tuple[Point, ...] | None = None
+        """Its points when most of it was last painted on screen."""
         self.setZValue(10)
 
     @property
@@ -87,7 +88,6 @@ class ContourItem(QGraphicsItem):
 
     def set_roi(self, roi: Roi) -> None:
         if roi is not self.roi:
-            self.seen = self.seen and roi.points == self.roi.points
             self.geometry = Geometry(roi)
 
     def boundingRect(self) -> QRectF:
@@ -105,7 +105,8 @@ class ContourItem(QGraphicsItem):
             left, top = np.min(roi.points, axis=0).astype(int).tolist()
             painter.drawImage(QPointF(left, top), _tinted(roi.mask_png, colour.rgb()))
         screen = QRectF(painter.window())
-        self.seen = self.seen or line.isEmpty() or paint.is_mostly_in(extent, screen)
+        if line.isEmpty() or paint.is_mostly_in(extent, screen):
+            self.seen_at = roi.points
         if line.isEmpty() or not extent.adjusted(-9, -9, 9, 9).intersects(screen):
             return
         painter.save()

@@ -1,7 +1,7 @@
 """What is written around the edge of the view, laid out so that nothing overlaps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
@@ -13,6 +13,7 @@ from medviewer.reports import marks
 
 _MARGIN_PX, _GAP_PX = 3, 2
 _BAR_INSET_PX = 14
+_SMALL_VIEW_PX = 240
 _OPPOSITE = str.maketrans("LRAPHF", "RLPAFH")
 _WRAPPED = Qt.AlignmentFlag.AlignLeft | Qt.TextFlag.TextWordWrap
 
@@ -24,6 +25,8 @@ class Line:
     bold: bool = False
     alert: bool = False
     """Dark letters on a plate of its colour, for what must not be overlooked."""
+    spare: bool = False
+    """Cut short or left out where the view is small, so that the image is not covered."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,14 @@ def paint_corners(
     """`painter` is in screen coordinates. Gives the place of everything that it drew."""
     area = QRectF(painter.window()).adjusted(_MARGIN_PX, _MARGIN_PX, -_MARGIN_PX, -_MARGIN_PX)
     font, taken = painter.font(), list[QRectF]()
+    metrics = QFontMetricsF(font)
 
     def put(line: Line, anchor: QPointF, right: float, down: float, step: int) -> None:
+        if line.spare:
+            if min(area.width(), area.height()) < _SMALL_VIEW_PX:
+                return
+            text = metrics.elidedText(line.text, Qt.TextElideMode.ElideMiddle, area.width() * 0.55)
+            line = replace(line, text=text)
         own = QFont(font)
         own.setBold(line.bold or line.alert)
         room = QRectF(0, 0, max(area.width() - 10, 1), area.height())
@@ -71,7 +80,6 @@ def paint_corners(
     for line in corners.bottom_right:
         put(line, area.bottomRight(), 1, 1, -1)
 
-    metrics = QFontMetricsF(font)
     width = max(bar[0], metrics.horizontalAdvance(bar[1]) + 10) + _BAR_INSET_PX
     ruler = QRectF(0, 0, width, metrics.height() + 24)
     ruler.moveBottomLeft(area.bottomLeft())

@@ -70,7 +70,7 @@ class ShapeLayer(QObject):
         if document is not self._document:
             self.hidden = frozenset()
             for item in self.items.values():
-                item.seen = False
+                item.seen_at = None
         self._document, self._frame = document, frame
         self._previews, self.hover = {}, None
         self.refresh()
@@ -117,7 +117,8 @@ class ShapeLayer(QObject):
 
     def was_seen(self, roi: Roi) -> bool:
         """Whether most of it has been painted on screen as it is now, and it is not hidden."""
-        return roi.id in self.items and self.items[roi.id].seen and roi.id not in self.hidden
+        item = self.items.get(roi.id)
+        return item is not None and item.seen_at == roi.points and roi.id not in self.hidden
 
     def area_at(self, point: Point) -> Roi | None:
         """The shape that encloses the point: a selected one, else the smallest."""

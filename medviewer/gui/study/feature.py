@@ -143,4 +143,4 @@ class Feature(QObject):
             return nullcontext()
         from medviewer.study.ledger import save_guard
 
-        return save_guard(root, image.path, json_path, self._reader.name)
+        return save_guard(root, image.path, json_path, self._reader.name or "?")

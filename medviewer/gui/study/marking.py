@@ -23,7 +23,7 @@ def ask_details(
     shell: Shell, reader: Reader, state: State, then: Callable[[Standing], object]
 ) -> None:
     """A return takes a comment and an exclusion a reason; any other state goes straight on."""
-    window, wanted = shell.window, Standing(state, reader.name)
+    window, wanted = shell.window, Standing(state, reader.name or "?")
 
     def ask_text(prompt: str, about: Standing) -> None:
         dialog = QInputDialog(window)

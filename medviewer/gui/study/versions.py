@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from medviewer.base.text import tr
 from medviewer.core.roi import Annotation
@@ -58,27 +58,45 @@ def compare(path: Path, frame: int, look: Look, *versions: Annotation) -> Compar
     return Comparison(pictures, captions, ": ".join(parts))
 
 
+class _Picture(QWidget):
+    """It shrinks on a small screen."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.image = QImage()
+        self.setMinimumSize(SIDE / 3)
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Maximum)
+
+    def sizeHint(self) -> QSize:
+        return SIDE
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        size = self.image.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(QRect(0, 0, size.width(), size.height()), self.image)
+
+
 class SideBySide(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.titles = [label(role="heading") for _ in range(2)]
-        self.pictures = [QLabel() for _ in range(2)]
+        self.pictures = [_Picture() for _ in range(2)]
         self.captions = [label() for _ in range(2)]
         self.columns = [QVBoxLayout() for _ in range(2)]
         self.difference = label(role="heading")
         row = QHBoxLayout()
         for at, column in enumerate(self.columns):
-            self.pictures[at].setFixedSize(SIDE)
             self.captions[at].setAlignment(Qt.AlignmentFlag.AlignTop)
             self.titles[at].setStyleSheet(f"color: {(theme.ACCENT, EARLIER_COLOUR)[at]}")
             for widget in (self.titles[at], self.pictures[at], self.captions[at]):
-                column.addWidget(widget, int(widget is self.captions[at]))
+                column.addWidget(widget)
             row.addLayout(column)
-        row.addStretch(1)
+        row.addStretch()
         outer = QVBoxLayout(self)
         outer.addLayout(row)
         outer.addWidget(self.difference)
-        outer.addStretch(1)
+        outer.addStretch()
 
     def show_comparison(self, titles: list[str], comparison: Comparison) -> None:
         for at, title in enumerate(titles):
@@ -86,5 +104,6 @@ class SideBySide(QWidget):
             self.captions[at].setText(comparison.captions[at])
             self.pictures[at].setVisible(bool(comparison.pictures))
             if comparison.pictures:
-                self.pictures[at].setPixmap(QPixmap.fromImage(comparison.pictures[at]))
+                self.pictures[at].image = comparison.pictures[at]
+                self.pictures[at].update()
         self.difference.setText(comparison.difference)

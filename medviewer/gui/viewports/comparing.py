@@ -104,6 +104,7 @@ class Comparing(QObject):
         exam, prior = self._chart.exam, self._chart.prior
         if exam is None or not lesions.ready:
             self._waiting = then
+            self._shell.notify(tr("Looking for the patient's other images…"))
             return
         found = Companions()
         if answer := lesions.selected:

@@ -38,7 +38,7 @@ class CornerText:
         return Corners(left, right, scale, image.directions if shown else ("", ""))
 
     def _lines(self, *texts: str) -> list[Line]:
-        return [Line(self._reader.sees(text), theme.TEXT) for text in texts if text]
+        return [Line(self._reader.sees(text), theme.TEXT, spare=True) for text in texts if text]
 
     def _is_prior(self, exam: Exam) -> bool:
         from medviewer.library.exams import prior_of
@@ -54,7 +54,9 @@ class CornerText:
         if canvas.view.column_mm is None:
             return Line(tr("No scale: sizes do not compare"), theme.WARNING)
         linked = canvas.view in self._link.linked
-        return Line(tr("Linked scale") if linked else tr("Zoom not linked"), theme.MUTED)
+        return Line(
+            tr("Linked scale") if linked else tr("Zoom not linked"), theme.MUTED, spare=linked
+        )
 
 
 def _person(image: Image, exam: Exam | None) -> str:

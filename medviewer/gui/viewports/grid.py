@@ -10,6 +10,7 @@ from medviewer.base.errors import MedviewerError
 from medviewer.base.text import tr
 from medviewer.gui.browsing.browser import Browser
 from medviewer.gui.browsing.loader import Loaded
+from medviewer.gui.canvas.view import ImageView
 from medviewer.gui.look import theme
 from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.folder import Folder
@@ -43,13 +44,14 @@ class Grid(QObject):
         self._move: tuple[Pane, Pane] | None = None
         """The pane that is becoming active, and the one that will show the image left behind."""
         self._last_path: Path | None = None
-        view.zoom_changed.connect(lambda _: viewport.moving or self.link.lead(view))
-        viewport.canvas.shown.connect(lambda: viewport.moving or self.link.apply())
+        self._stacked = False
+        view.zoom_changed.connect(lambda _: self._on_zoom(view))
+        viewport.canvas.shown.connect(self._on_shown)
         viewport.image_changed.connect(self._on_image)
         viewport.frame_changed.connect(self._end_move)
         folder.saver.saved.connect(lambda path, _: self._read(path))
         chart.changed.connect(self._check_patient)
-        reader.blind_changed.connect(lambda: reader.blind and self.show([]))
+        reader.blind_changed.connect(self._on_blind)
 
     @property
     def panes(self) -> list[Pane]:
@@ -76,6 +78,8 @@ class Grid(QObject):
             spare = [pane for pane in spare if pane is not kept]
             cells.append(kept or self._new_pane(place))
         cells.insert(at if at <= len(places) else 0, None)
+        if len(cells) != len(self.cells):
+            self._stacked = self._stacks_better()
         self.link.lead(self._view)
         with self.link.held():
             for pane in spare:
@@ -138,7 +142,7 @@ class Grid(QObject):
         pane.arrived.connect(partial(self._present, pane))
         pane.failed.connect(self._fail)
         pane.clicked.connect(partial(self.activate, pane))
-        pane.view.zoom_changed.connect(lambda _: pane in self.cells and self.link.lead(pane.view))
+        pane.view.zoom_changed.connect(lambda _: self._on_zoom(pane.view))
         return pane
 
     def _close(self, pane: Pane) -> None:
@@ -160,23 +164,45 @@ class Grid(QObject):
     def _arrange(self, cells: list[Pane | None]) -> None:
         self.cells, layout = cells, self._viewport.canvas.grid
         views = {(c.view if c else self._view): c.place.focus if c else None for c in cells}
-        self.link.views = views if len(cells) > 1 else {self._view: None}
+        self.link.views = views
+        columns = 1 if len(cells) == 1 or (len(cells) == 2 and self._stacked) else 2
         for at, view in enumerate(views):
             layout.removeWidget(view)
-            layout.addWidget(view, at // 2, at % 2)
+            layout.addWidget(view, at // columns, at % columns)
             view.show()
             view.viewport().update()
         for index in (0, 1):
-            layout.setColumnStretch(index, int(len(cells) > index))
-            layout.setRowStretch(index, int(len(cells) > 2 * index))
+            layout.setColumnStretch(index, int(columns > index))
+            layout.setRowStretch(index, int(len(cells) > columns * index))
         layout.activate()
         self._view.frame_colour = theme.ACCENT if len(cells) > 1 else ""
         self.changed.emit()
+
+    def _stacks_better(self) -> bool:
+        """On a narrow screen, two wide images are much larger one above the other."""
+        image, canvas = self._viewport.image, self._viewport.canvas
+        if image is None:
+            return False
+        across = (canvas.width() - canvas.tool_strip.width()) / image.columns
+        down = canvas.height() / (image.rows * image.pixel_aspect)
+        return min(across, down / 2) > 1.3 * min(across / 2, down)
 
     def _read(self, path: Path | None = None, *, anew: bool = False) -> None:
         for pane in self.panes:
             if path in (None, pane.place.path):
                 pane.read(anew=anew)
+
+    def _on_zoom(self, view: ImageView) -> None:
+        if view in self.link.views and not self._viewport.moving:
+            self.link.lead(view)
+
+    def _on_shown(self) -> None:
+        if not self._viewport.moving:
+            self.link.apply()
+
+    def _on_blind(self) -> None:
+        if self._reader.blind:
+            self.show([])
 
     def _on_image(self) -> None:
         here, last = self.here, self._last_path
