@@ -17,16 +17,16 @@ import numpy as np
 
 from medviewer.base.progress import never_cancel, no_progress
 from medviewer.batch.parallel import parallel_map
-from medviewer.learning.builder.built import entry_title
 from medviewer.learning.builder.cohort import Cohort, make_cohort
 from medviewer.learning.builder.design import make_design
 from medviewer.learning.builder.measuring import measure
 from medviewer.learning.builder.options import FUSION
+from medviewer.learning.builder.pipelines import entry_title
 from medviewer.learning.builder.recipe import make_plan, thinned
-from medviewer.learning.builder.tables import with_interval
 from medviewer.learning.builder.validation import validate
 from medviewer.learning.manifest.cases import read_cases
 from medviewer.learning.metrics import binary_metrics
+from medviewer.learning.paper.wording import with_interval
 
 MANIFEST = Path(__file__).resolve().parents[2] / "shared" / "data" / "chest" / "manifest.csv"
 OPTIONS = replace(FUSION, nested="no")

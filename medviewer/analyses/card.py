@@ -49,7 +49,8 @@ def card_of(
     ]
     own = finding.probability if finding else result.probability
     if judgement is None and own is not None:
-        classes = (finding or result).details.get("class_probabilities", {})
+        details = (finding or result).details
+        classes = details["class_probabilities"] if "predicted_class" in details else {}
         judgement = Judgement(own, threshold_of(result, finding), classes=classes)
     opinion = _opinion(result, judgement) if judgement else None
     if opinion and assessment.diagnosed:

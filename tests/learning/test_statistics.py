@@ -10,11 +10,13 @@ from sklearn import metrics
 from medviewer.analyses.glcm_statistics import glcm_statistics
 from medviewer.base.errors import MedviewerError
 from medviewer.core.case import Case
-from medviewer.learning.builder.statistics import delong, net_benefit, table_one
 from medviewer.learning.builder.tuning import fit_sigmoid
 from medviewer.learning.evaluation.box_scores import outline_metrics
 from medviewer.learning.metrics import binary_metrics, youden_threshold
 from medviewer.learning.splits import assign_splits, grouped_folds
+from medviewer.learning.statistics.calibration import net_benefit
+from medviewer.learning.statistics.comparison import delong
+from medviewer.learning.statistics.groups import table_one
 
 RANDOM = np.random.default_rng(0)
 TRUTH = RANDOM.random(120) < 0.4

@@ -6,6 +6,7 @@ from functools import partial
 from medviewer.analyses.chest.opacities import Opacities
 from medviewer.analyses.input import InputCheck
 from medviewer.analyses.operating_point import OperatingPoint
+from medviewer.analyses.opinion import class_facts, class_keys
 from medviewer.analyses.parts import KINDS_WITHOUT_DIAGNOSIS, model_versions, standing_warnings
 from medviewer.analyses.performance import chance_refusal
 from medviewer.analyses.task import Task
@@ -63,7 +64,7 @@ class ChestAnalyzer:
 
         stop_if(cancel)
         progress(1, 2, tr("Classifying"))
-        heat_map = None
+        heat_map, classes = None, {}
         if bundle.kind == "classifier":
             opinion = self._network.classify(frame.grey())
             probability, heat_map = float(opinion.probability), opinion.heat_map
@@ -72,6 +73,8 @@ class ChestAnalyzer:
             if reason := verdict.refusal:
                 return answer(Status.CANNOT_ASSESS, warnings=(reason, *warnings), details=details)
             probability = verdict.probability
+            classes = verdict.classes(point.adjusted(probability))
+            details |= class_keys(classes)
             warnings += verdict.warnings
         stop_if(cancel)
         findings, meaning = self._opacities(request, frame, probability, point.model_threshold)
@@ -81,6 +84,11 @@ class ChestAnalyzer:
             probability=point.adjusted(probability),
             heat_map=heat_map,
             warnings=tuple(warnings),
-            facts=(Fact(tr("Opacities"), meaning), *point.facts(), *review.facts()),
+            facts=(
+                Fact(tr("Opacities"), meaning),
+                *class_facts(classes),
+                *point.facts(),
+                *review.facts(),
+            ),
             details={**details, "model_probability": probability, "opacities": meaning},
         )

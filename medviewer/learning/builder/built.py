@@ -1,4 +1,4 @@
-"""A finished run of the builder, from which the model, the tables and the figures are made."""
+"""A finished run of the builder, from which the model and the record are made."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from medviewer.analyses.performance import beats_chance
-from medviewer.base.text import tr, tr_later
+from medviewer.base.text import tr
 from medviewer.core.case import Case
 from medviewer.core.types import Array
 from medviewer.learning.builder.classes import Classes
@@ -17,22 +17,10 @@ from medviewer.learning.builder.design import Design, few_patients
 from medviewer.learning.builder.options import Options
 from medviewer.learning.builder.pipelines import Pipeline
 from medviewer.learning.builder.sets import Scored
-from medviewer.learning.builder.statistics import delong
-from medviewer.learning.builder.validation import Estimate, Outcome
+from medviewer.learning.builder.validation import Outcome
 from medviewer.learning.metrics import binary_metrics
 from medviewer.models.classical import Covariate, head_name
-from medviewer.models.predictor import LEVELS, Predictor
-
-PROTOCOLS = {
-    "nested": tr_later("Nested cross-validation"),
-    "test": tr_later("Test set"),
-    "val": tr_later("Validation set"),
-}
-ROLES = {
-    "combined": tr_later("Chosen in the folds: image + clinical"),
-    "image": tr_later("Chosen in the folds"),
-    "clinical": tr_later("Clinical only"),
-}
+from medviewer.models.predictor import Predictor
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +44,6 @@ class Built:
     def outcome(self) -> Outcome:
         return self.outcomes[0]
 
-    @property
-    def positive(self) -> frozenset[str]:
-        return self.classes.positive
-
     def scored(self, kind: str, entry: Pipeline | str) -> Scored:
         trials = (one.training if kind == "training" else one.trials[kind] for one in self.outcomes)
         return Scored(self.cohort, self.classes.names, [trial.estimates[entry] for trial in trials])
@@ -68,10 +52,6 @@ class Built:
     def role(self) -> str:
         """Of the model that the headline figures describe."""
         return "combined" if self.covariates else "image"
-
-    @property
-    def estimate(self) -> Estimate:
-        return self.outcome.trials[self.outcome.headline].estimates[self.role]
 
     @property
     def learnt(self) -> list[Case]:
@@ -87,39 +67,8 @@ class Built:
             for role in outcome.chosen
         }
 
-    @cached_property
-    def entries(self) -> list[Pipeline | str]:
-        """The rows of a table: the chosen models, then each pipeline on its own."""
-        pipelines = [one for one in self.outcome.tuning if one.role != "clinical"]
-        return [*(role for role in ROLES if role in self.outcome.chosen), *pipelines]
-
-    @cached_property
-    def performance(self) -> dict[str, dict[Pipeline | str, dict[str, Any]]]:
-        """By protocol and entry, per patient."""
-        return {
-            name: {entry: self.measure(name, entry, "patient") for entry in self.entries}
-            for name in PROTOCOLS
-            if name in self.outcome.trials
-        }
-
     def measure(self, protocol: str, entry: Pipeline | str, level: str) -> dict[str, Any]:
         return binary_metrics(*self.outcome.trials[protocol].estimates[entry].at(level))
-
-    @cached_property
-    def levels(self) -> dict[str, dict[str, Any]]:
-        return {level: self.measure(self.outcome.headline, self.role, level) for level in LEVELS}
-
-    @cached_property
-    def comparisons(self) -> list[tuple[str, Pipeline | str, float, list[float], float]]:
-        """DeLong's test of the headline model against each other entry, by protocol."""
-        rows = []
-        for protocol in self.performance:
-            estimates = self.outcome.trials[protocol].estimates
-            truth, ours, _, _ = estimates[self.role].at("patient")
-            for entry in self.entries[1:] if min(truth.sum(), (~truth).sum()) > 1 else ():
-                theirs = estimates[entry].at("patient")[1]
-                rows.append((protocol, entry, *delong(truth, ours, theirs)))
-        return rows
 
     @cached_property
     def effects(self) -> tuple[Array, Array]:
@@ -133,15 +82,9 @@ class Built:
         return values[:, predictor.columns], np.array([predictor.effects(row) for row in values])
 
     @cached_property
-    def importance(self) -> list[tuple[str, float]]:
-        names = [self.cohort.names[column] for column in self.predictors[self.role].columns]
-        effects = np.abs(self.effects[1]).mean(axis=0)
-        return sorted(zip(names, effects.tolist(), strict=True), key=lambda pair: -pair[1])
-
-    @cached_property
     def warnings(self) -> list[str]:
         found = few_patients(self.cohort)
-        if not beats_chance(self.levels["patient"]):
+        if not beats_chance(self.measure(self.outcome.headline, self.role, "patient")):
             found.append(tr("This model is not shown to be better than chance."))
             found.append(tr("An analysis with it measures lesions, but gives no probability."))
         grouped = len(set(self.cohort.units)) < len({s.case.file for s in self.cohort.samples})
@@ -153,7 +96,3 @@ class Built:
                 )
             )
         return found
-
-
-def entry_title(entry: Pipeline | str) -> str:
-    return tr(ROLES[entry]) if isinstance(entry, str) else entry.title

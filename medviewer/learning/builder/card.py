@@ -47,7 +47,7 @@ def write_model(model: Fitted, built: Built, run: Run, training: Training) -> Bu
     cohort, outcome = built.cohort, built.outcome
     stored, self_test, files = pack(model)
     trained = outcome.trained_on
-    negative = {sample.case.label for sample in cohort.samples} - built.positive
+    negative = {sample.case.label for sample in cohort.samples} - built.classes.positive
     card: dict[str, Any] = {
         "summary": outcome.chosen[built.role].title,
         "data": data_credits(training.sources),
@@ -78,8 +78,8 @@ def write_model(model: Fitted, built: Built, run: Run, training: Training) -> Bu
         "name": training.name,
         "kind": KIND,
         "task": training.task,
-        "classes": [", ".join(sorted(labels)) for labels in (negative, built.positive)],
-        "positive": sorted(built.positive),
+        "classes": [", ".join(sorted(labels)) for labels in (negative, built.classes.positive)],
+        "positive": sorted(built.classes.positive),
         "threshold": built.predictors["image"].calibration["frame"].threshold,
         "classical": stored,
         "self_test": self_test,

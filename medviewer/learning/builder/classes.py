@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from medviewer.base.errors import UsageError
 from medviewer.base.text import tr
+from medviewer.learning.manifest.labels import LabelCount
 from medviewer.learning.recipes import Training
 from medviewer.library.classes import Choice, Side, closeness
 
@@ -22,6 +24,11 @@ class Classes:
     def sides(self, labels: Iterable[str]) -> dict[str, Side]:
         sides = {x: Side.NEGATIVE if index else Side.POSITIVE for x, index in self.of.items()}
         return dict.fromkeys(labels, Side.LEFT_OUT) | sides
+
+    def listed(self, counts: Iterable[LabelCount]) -> list[dict[str, Any]]:
+        """For metrics.json. With more than two, a label's class goes by its name."""
+        named = {x: {"class": self.names[at]} for x, at in self.of.items() if len(self.names) > 2}
+        return [one.to_json() | named.get(one.label, {}) for one in counts]
 
 
 def choose_classes(labels: Iterable[str], training: Training) -> Classes:

@@ -1,11 +1,10 @@
-"""The methods paragraph, made from what was run."""
+"""The paragraphs of the methods, made from what was run."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from medviewer.base.text import tr, tr_later
-from medviewer.base.version import __version__
 from medviewer.learning.builder.built import Built
 from medviewer.learning.builder.classifiers import CLASSIFIERS
 from medviewer.learning.builder.pipelines import block_columns
@@ -27,11 +26,6 @@ _SELECTIONS = {
     ),
     "none": tr_later("all features, rank-normalised"),
 }
-
-
-def methods_paragraph(built: Built) -> str:
-    parts = (_data, _features, _pipelines, _validation, _statistics)
-    return " ".join(sentence for part in parts for sentence in part(built))
 
 
 def methods_sections(built: Built) -> dict[str, str]:
@@ -164,7 +158,8 @@ def _pipelines(built: Built) -> Iterator[str]:
         )
     if averaged:
         yield tr(
-            "These competed with averages of the log-odds of one ridge logistic regression for "
+            "These competed with a ridge logistic regression on the radiomics features alone, and "
+            "with averages of the log-odds of one such regression for "
             "each kind of feature, radiomics reduced by LASSO and deep features by PCA: {models}."
         ).format(models="; ".join(averaged))
     if len(built.outcomes) > 1:
@@ -212,14 +207,3 @@ def _validation(built: Built) -> Iterator[str]:
         ).format(outer=design.outer_folds, inner=design.outer_folds - 1, model=final)
     else:
         yield tr("The final model ({model}) was fitted on the training set.").format(model=final)
-
-
-def _statistics(built: Built) -> Iterator[str]:
-    yield tr(
-        "95% intervals are Wilson intervals for proportions, widened for clustering, and "
-        "percentiles of 1,000 bootstrap samples of patients (or of their groups) for AUC and F1, "
-        "whose lower bounds were kept at or below the exact one of a perfect result. "
-        "AUCs were compared by DeLong's test, without correction for multiple comparisons; "
-        "categories by the χ² test, or Fisher's where an expected count was below 5; and numbers "
-        "by the Wilcoxon rank-sum test. The analysis used medviewer {version}."
-    ).format(version=__version__)

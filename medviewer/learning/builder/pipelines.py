@@ -11,6 +11,7 @@ from medviewer.core.types import Array
 from medviewer.learning.builder.classifiers import CLASSIFIERS, Setting
 from medviewer.learning.builder.cohort import Cohort
 from medviewer.learning.builder.options import BLOCKS, Options
+from medviewer.learning.builder.record import ROLES
 from medviewer.learning.builder.selection import (
     SELECTIONS,
     fit_components,
@@ -62,6 +63,11 @@ class Pipeline:
         return ", ".join([*steps, tr(CLASSIFIERS[self.classifier].title)])
 
 
+def entry_title(entry: Pipeline | str) -> str:
+    """Of a pipeline, or of a role."""
+    return tr(ROLES[entry]) if isinstance(entry, str) else entry.title
+
+
 def list_pipelines(options: Options, clinical: bool) -> list[Pipeline]:
     found = []
     for features, selection, classifier in product(
@@ -71,7 +77,10 @@ def list_pipelines(options: Options, clinical: bool) -> list[Pipeline]:
         cut = any(block not in _NEVER_CUT for block in blocks)
         found.append(Pipeline(blocks, selection if cut else "none", classifier))
     joined = ("radiomics",) if "radiomics" in options.blocks else ()
-    for extra in (block for block in BLOCKS if block in options.extras):
+    extras = [block for block in BLOCKS if block in options.extras]
+    if joined and extras:  # what they must add to
+        found.append(Pipeline(joined, "lasso", "logistic"))
+    for extra in extras:
         joined += (extra,)
         found.append(Pipeline(joined, "lasso", "logistic", apart=True))
     if clinical:

@@ -25,7 +25,6 @@ from medviewer.learning.builder.measuring import Measured, Plan, measure
 from medviewer.learning.builder.options import DEFAULTS, Options
 from medviewer.learning.builder.record import Run
 from medviewer.learning.builder.recording import make_record
-from medviewer.learning.builder.report import write_report
 from medviewer.learning.builder.reproducible import study_rules
 from medviewer.learning.builder.sources import choose_covariates, clinical_values, labelled_cases
 from medviewer.learning.builder.stored import save_run
@@ -36,6 +35,7 @@ from medviewer.learning.manifest.labels import count_labels, left_out_note, lost
 from medviewer.learning.manifest.patients import moved_note
 from medviewer.learning.memory import memory_metrics
 from medviewer.learning.outputs import write_outputs
+from medviewer.learning.paper.writing import write_paper
 from medviewer.learning.recipes import Training
 from medviewer.learning.shortage import shortage
 from medviewer.models.bundle import Bundle
@@ -92,9 +92,9 @@ class _Build:
         )
         progress(0, 0, tr("Writing the report"))
         save_run(run, training.out)
-        written = write_report(built, training.name, training.out, run.remarks, progress, cancel)
+        written = write_paper(run, training.out, progress, cancel)
         metrics = summary(run, built) | memory_metrics(built.learnt)
-        metrics |= {"report": written, "labels": [one.to_json() for one in intake.counts]}
+        metrics |= {"report": written, "labels": intake.classes.listed(intake.counts)}
         if self._remarks:
             text = tr(
                 "There are {count} remarks on ROIs, such as calipers inside; see report.html."

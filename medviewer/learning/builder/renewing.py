@@ -10,6 +10,7 @@ from medviewer.learning.builder.record import Run
 from medviewer.learning.builder.stored import save_run
 from medviewer.learning.builder.summary import set_summaries
 from medviewer.learning.outputs import read_metrics, renewing, write_metrics
+from medviewer.learning.paper.writing import write_paper
 
 
 def renew(run: Run, folder: Path, spare: Path, progress: Progress, cancel: Cancel) -> list[str]:
@@ -17,8 +18,6 @@ def renew(run: Run, folder: Path, spare: Path, progress: Progress, cancel: Cance
 
     Where the paper was edited or its folder is read-only, the new one goes under `spare`.
     """
-    from medviewer.learning.paper.writing import write_paper
-
     try:
         with renewing(folder, paper=True):
             metrics = read_metrics(folder) | {"sets": set_summaries(run)}
