@@ -73,11 +73,12 @@ def describe(lesion: Lesion, exam_date: str = "", earlier: Sequence[Earlier] = (
         return Description(size=dimensions_text(lesion))
     nodule, course = Nodule.of(accepted_views(lesion)), Course.of(exam_date, earlier)
     changes, due = growths(nodule, course), next_exam(nodule, course)
-    compared = [change.text() for change in changes] or list(filter(None, [course.obstacle]))
+    obstacles = [course.obstacle] if course.obstacle and not changes else []
     leading = max(changes, key=lambda change: bool(change.significant), default=None)
     place = place_text(nodule.entry)
-    seen = tr("Nodule in the {place}.").format(place=place) if place else ""
-    growth = [Fact(tr("Growth"), text) for text in compared]
+    seen = tr("Located in the {place}.").format(place=place) if place else ""
+    growth = [Fact(tr("Growth"), text) for text in (*(each.text() for each in changes), *obstacles)]
+    compared = (*(each.measured for each in changes), *obstacles)
     return Description(
         place=place,
         size=dimensions_text(nodule),
@@ -135,8 +136,7 @@ def _diagnosis(nodule: Nodule) -> str:
         grade = tr("ACR TI-RADS TR{level} ({name})").format(
             level=level, name=tr(acr.LEVEL_NAMES[level])
         )
-    what = tr("nodule in the {place}").format(place=place) if place else tr("thyroid nodule")
-    return sentence((what, largest_text(nodule.size_mm) if nodule.size_mm else "", grade))
+    return sentence((place, largest_text(nodule.size_mm) if nodule.size_mm else "", grade))
 
 
 def _advice(nodule: Nodule) -> str:

@@ -27,10 +27,10 @@ def rank(lesions: Sequence[Lesion], results: Sequence[Result]) -> Ranking:
     # It would be a second number for a lone nodule, and a doubt about a proven cancer.
     scored = len(ranked) != 1 and not any(nodule.entry.proven_cancer for nodule in ranked)
     score = [_score_fact(results)] if scored else []
-    return Ranking(listed, further, [*_sampling_facts(listed), *score])
+    return Ranking(listed, further, [*sampling_facts(listed), *score])
 
 
-def _sampling_facts(listed: Sequence[Nodule]) -> list[Fact]:
+def sampling_facts(listed: Sequence[Nodule]) -> list[Fact]:
     due = [str(n) for n, each in enumerate(listed, 1) if advice.advice(each) is Advice.FNA]
     text = tr("Nodule {numbers}")
     if due and listed[0].guideline is Guideline.ACR:

@@ -29,7 +29,7 @@ class Chart(pg.PlotWidget):
         self.setMouseEnabled(x=False, y=False)
         self.hideButtons()
         self.showGrid(x=True, y=True, alpha=0.15)
-        self.setMinimumHeight(120)
+        self.setMinimumHeight(80)
         self.plotItem.layout.setContentsMargins(2, 4, 10, 5)
         for side in ("left", "bottom"):
             self.getAxis(side).setTextPen(MUTED)

@@ -34,6 +34,7 @@ _COMPARED = (
     *("k1_d", "k2_d", "kmax_d", "i_s_d", "apex_thickness_um", "thinnest_um"),
     *("relational_thickness_um", "elevation_front_um", "elevation_back_um"),
 )
+_LEAST_TABLE_PX = 80
 _TRENDS = {"kmax_d": 3.0, "thinnest_um": 40.0, "elevation_back_um": 20.0}
 
 
@@ -51,7 +52,7 @@ class Comparison(Display):
         self.kind = map_chooser(Map.FRONT_POWER)
         self.kind.currentIndexChanged.connect(lambda _: self._draw())
         self.partner = QComboBox()
-        self.partner.setMinimumContentsLength(36)
+        self.partner.setMinimumContentsLength(16)
         self.partner.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
@@ -65,7 +66,7 @@ class Comparison(Display):
         row.setSpacing(8)
         for widget in (self.kind, label(tr("Compare with"), wrap=False), self.partner):
             row.addWidget(widget)
-        row.addStretch()
+        row.setStretchFactor(self.partner, 1)
         self.grid.addLayout(row, 0, 0, 1, -1)
         self.grid.addWidget(self.note, 1, 0, 1, -1)
         self.views = [MapView(link, Map.FRONT_POWER, small=visits) for _ in range(3)]
@@ -207,6 +208,7 @@ class Comparison(Display):
             self.table.tint(row, WARNING)
         if self._visits:
             self.table.fit_height()
+            self.table.setMinimumHeight(_LEAST_TABLE_PX)
         self.table.show()
 
 

@@ -35,7 +35,7 @@ class MapPlot(pg.GraphicsView):
     def __init__(self, link: Link) -> None:
         super().__init__(background=CANVAS)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
-        self.setMinimumSize(150, 130)
+        self.setMinimumSize(120, 80)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._link = link
         self.image = pg.ImageItem(axisOrder="row-major")

@@ -30,6 +30,7 @@ class EusForm(QWidget):
         self.mitoses = QLineEdit()
         self.mitoses.setValidator(QRegularExpressionValidator(QRegularExpression("[0-9]{0,3}")))
         self.specimen_mm = DecimalBox(600, tr(" mm"), tr("not resected"))
+        self.specimen_mm.setKeyboardTracking(True)
         self.specimen_mm.setToolTip(tooltip(tr("The largest diameter of the resected tumour.")))
         self.pathology = QWidget()
         """The part that reveals the diagnosis."""
@@ -77,5 +78,6 @@ class EusForm(QWidget):
             self.mitoses.setText("" if own.mitoses is None else str(own.mitoses))
         self.mitoses.setPlaceholderText("" if used.mitoses is None else f"[{used.mitoses}]")
         elsewhere = used.specimen_mm and f"[{used.specimen_mm:g}{tr(' mm')}]"
-        self.specimen_mm.setSpecialValueText(elsewhere or tr("not resected"))
+        if not self.specimen_mm.hasFocus():  # it would rewrite what is being typed
+            self.specimen_mm.setSpecialValueText(elsewhere or tr("not resected"))
         self.specimen_mm.show_value(own.specimen_mm)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from medviewer.analyses.thyroid.acr import POINTS
 from medviewer.analyses.thyroid.draft import place_text
@@ -31,11 +31,14 @@ class TiradsForm(QWidget):
                 self.choices[name] = Choice(texts)
         self.foci = {focus: QCheckBox(f"{tr(focus)} ({POINTS['foci'][focus]})") for focus in Focus}
         self.size_mm = DecimalBox(200, tr(" mm"), tr("as measured"))
+        self.size_mm.setKeyboardTracking(True)
         self.size_mm.setToolTip(tooltip(tr("Type the largest size if the picture has no scale.")))
         self.critical_site = QCheckBox(tr("Multifocal or critical site"))
         hint = tr("Next to the capsule, trachea or recurrent nerve: C-TIRADS samples sooner.")
         self.critical_site.setToolTip(tooltip(hint))
         self.proven_cancer = QCheckBox(tr("Cancer proven by biopsy"))
+        self.accept_button = QPushButton(tr("Accept suggestions"))
+        self.accept_button.setStyleSheet(f"color: {PROPOSED}; padding: 3px")
         self._arrange()
 
         self.neck.chosen.connect(self.edited)
@@ -71,15 +74,20 @@ class TiradsForm(QWidget):
         for focus, tick in self.foci.items():
             tick.setChecked(focus in own.foci)
             _mark(tick, focus in offered.foci)
+        self.accept_button.setVisible(offered != Entry())
         self.size_mm.show_value(own.size_mm)
         self.critical_site.setChecked(own.critical_site)
         self.proven_cancer.setChecked(own.proven_cancer)
 
     def _arrange(self) -> None:
         beside = QVBoxLayout()
+        beside.setSpacing(3)
         beside.addWidget(self.place, 1)
-        beside.addWidget(label(tr("Plane"), "muted"))
-        beside.addWidget(self.choices["plane"])
+        beside.addWidget(self.accept_button)  # here, so that no question moves as it comes and goes
+        plane = QHBoxLayout()
+        plane.addWidget(label(tr("Plane"), wrap=False))
+        plane.addWidget(self.choices["plane"], 1)
+        beside.addLayout(plane)
         top = QHBoxLayout()
         top.addWidget(self.neck)
         top.addLayout(beside, 1)

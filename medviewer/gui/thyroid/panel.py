@@ -47,7 +47,6 @@ class ThyroidPanel(QWidget):
         self.measurements = FactList(tr("Measured"))
         self.suggestions = FactList(tr("Signs that the model suggests"))
         self.clip = ClipControls(shell, viewport, browser, choices, reader)
-        self.accept_button = button("", self.accept_suggestions)
         self.worksheet_button = button(tr("Worksheet…"), shell.actions["worksheet"].trigger)
         shell.add_revealing(self.worksheet_button, self.form.proven_cancer)
         self.guideline = QComboBox()
@@ -56,6 +55,7 @@ class ThyroidPanel(QWidget):
         self._arrange()
 
         self.form.edited.connect(lambda: self._store(self.form.entry(), tr("TI-RADS entry")))
+        self.form.accept_button.clicked.connect(self.accept_suggestions)
         self.guideline.textActivated.connect(partial(choices.set_option, GUIDELINE_OPTION))
         for signal in (lesions.changed, reader.blind_changed, choices.options_changed):
             signal.connect(self._refresh)
@@ -78,7 +78,6 @@ class ThyroidPanel(QWidget):
         column.setContentsMargins(0, 0, 4, 0)
         column.setSpacing(4)
         for widget in (
-            self.accept_button,
             self.dispute,
             self.form,
             self.guidelines,
@@ -99,9 +98,7 @@ class ThyroidPanel(QWidget):
         self.clip.set_nodule(roi)
         self.form.setEnabled(roi is not None)
         self.dispute.setVisible(bool(nodule and nodule.disputed_place))
-        self.accept_button.setVisible(self._offered != Entry())
-        key = self._shell.actions.key_text("accept_suggestions")
-        self.accept_button.setText(tr("Accept suggestions") + (f" ({key})" if key else ""))
+        self.form.accept_button.setToolTip(self._shell.actions["accept_suggestions"].toolTip())
         if roi is None or nodule is None:
             self.form.show_entry(Entry(), Entry(), Entry())
             for facts in (self.guidelines, self.growth, self.measurements, self.suggestions):

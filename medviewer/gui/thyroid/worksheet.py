@@ -11,7 +11,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
-from medviewer.analyses.thyroid.patient import rank
+from medviewer.analyses.thyroid.nodule import Nodule
+from medviewer.analyses.thyroid.patient import rank, sampling_facts
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.gui.analysis.facts import FactList
 from medviewer.gui.lesions.model import Lesions
@@ -34,6 +35,7 @@ class Worksheet(QDialog):
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.table.setAlternatingRowColors(True)
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.table.horizontalHeader().setMinimumSectionSize(_COLUMN_PX)
         self.table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.note, self.together = label(role="muted"), FactList(wide=True)
@@ -64,8 +66,9 @@ class Worksheet(QDialog):
             for column, text in enumerate(line[1:]):
                 self.table.setItem(row, column, QTableWidgetItem(text))
         results = {id(result): result for answer in answers for result in answer.results}
-        facts = rank([answer.lesion for answer in answers], list(results.values())).facts
-        self.together.show_facts([fact for fact in facts if results or not fact.detail])
+        ranked = rank([answer.lesion for answer in answers], list(results.values()))
+        unanalysed = sampling_facts(list(map(Nodule.of, ranked.listed)))
+        self.together.show_facts(ranked.facts if results else unanalysed)
         empty = tr("No lesion is outlined in this exam yet.")
         self.note.setText(empty if is_ready else tr("Reading the exam…"))
         self.note.setVisible(not answers)

@@ -95,7 +95,7 @@ def test_what_cannot_be_compared_says_why(prior, then, now, why):
 def test_slow_growth_shows_against_the_first_exam():
     earlier = (nodule(11, 11, 11), "20230410"), (nodule(10, 10, 10), "20220410")
     said = described(nodule(12, 12, 12), *earlier)
-    assert "No significant growth since 2023-04-10" in said.findings
+    assert "No significant growth since 2023-04-10" in said.growth[0].text
     assert "Significant growth since 2022-04-10" in said.impression
 
 
@@ -137,12 +137,12 @@ def test_the_draft_says_what_was_entered():
     entry = replace(TR5, margin=Margin.IRREGULAR, shape=None)
     said = described(nodule(14, 9, 11, entry))
     assert said.findings == (
-        "Nodule in the right lobe, upper third. Solid, hypoechoic, taller than wide by "
+        "Located in the right lobe, upper third. Solid, hypoechoic, taller than wide by "
         "measurement, lobulated or irregular margin, punctate echogenic foci. It measures "
         "14.0 × 9.0 × 11.0 mm (length × width × depth), volume 0.73 mL."
     )
     assert said.impression == (
-        "Nodule in the right lobe, upper third, 14.0 mm, ACR TI-RADS TR5 (highly suspicious). "
+        "Right lobe, upper third, 14.0 mm, ACR TI-RADS TR5 (highly suspicious). "
         "It meets the criteria for fine-needle aspiration."
     )
     assert (said.answer, lines(said.worksheet)["ACR points"]) == ("TR5 · FNA", "12")
@@ -153,7 +153,7 @@ def test_the_draft_says_nothing_else():
     request, result = judged(drawn(120, 80), 0.99, suggestions={"solid": 1, "hypoechoic": 1})
     said = described(Lesion(tuple(views_of(request, result))))
     assert (said.findings, said.answer) == ("It measures 12.0 × 8.0 mm.", "")
-    assert said.impression == "Thyroid nodule, 12.0 mm, not graded."
+    assert said.impression == "12.0 mm, not graded."
     proposed = described(nodule(12, 12, 12, state=ReviewState.PROPOSED))
     assert proposed.findings == proposed.impression == ""
     assert "px" not in described(nodule(12, 12, 12, spacing=None)).findings

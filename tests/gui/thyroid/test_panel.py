@@ -139,7 +139,7 @@ def test_suggestions_count_only_once_a_key_has_accepted_them(qtbot, window, pane
     press(window, "Shift+G")
     assert panel.form.choices["composition"].currentText() == "solid (2)"
     assert said(panel.guidelines)["ACR TI-RADS"] == "TR4, moderately suspicious (4 points)"
-    assert not panel.accept_button.isVisible()
+    assert not panel.form.accept_button.isVisible()
     window.viewport.document.undo_stack.undo()
     assert read_entry(window.viewport.document.rois[0]).composition is None
 
