@@ -20,6 +20,7 @@ from medviewer.gui.look.widgets import ElidedLabel
 def map_chooser(kind: Map) -> QComboBox:
     chooser = QComboBox()
     chooser.setAccessibleName(tr("Map"))
+    chooser.setMinimumWidth(120)
     for each in SEVEN_MAPS:
         chooser.addItem(tr(MAP_TITLES[each]), each.value)
     chooser.setCurrentIndex(SEVEN_MAPS.index(kind))
