@@ -276,7 +276,7 @@ def test_a_damaged_result_is_not_shown(qtbot, new_window, today):
     analyze(qtbot, window)
     (stored,) = today[0].parent.glob(".medviewer/results/*.json")
     text, probability = stored.read_text(), str(window.viewport.result.probability)
-    assert probability in text and "P1" not in text and today[0].name not in text
+    assert probability in text and str(today[0].parent) not in text and today[0].name not in text
     stored.write_text(text.replace(probability, "0.01"))
     assert restart(qtbot, new_window, window, today[0]).viewport.result is None
 

@@ -23,6 +23,7 @@ def test_a_click_overrules_one_file_and_the_result_says_so(qtbot, window, data, 
         settle(qtbot, window)
         return window.viewport.result
 
+    window.choices.set_task("thyroid")
     refused = analysed(first)
     assert refused.status is Status.CANNOT_ASSESS
     window.viewport.document.add([Roi("nodule", Shape.RECTANGLE, ((200, 200), (260, 260)))])
