@@ -19,7 +19,7 @@ def has_doppler(rendered: Array, box: Box) -> bool:
     crop = rendered[y0:y1, x0:x1]
     stroke = round(5 * max(1, columns / 720)) | 1
     least_patches_px = max(2 * stroke**2, 0.003 * crop.size / 3)
-    if not crop.size or _not_grey_px(crop) < least_patches_px:
+    if not crop.size or not_grey_px(crop) < least_patches_px:
         return False
     coloured = _coloured(crop, _tint(rendered))
     patches = cv2.morphologyEx(
@@ -42,14 +42,14 @@ def colour_patches(rendered: Array) -> Array:
     step = max(2, rendered.shape[1] // 400)
     size = rendered.shape[1] // step, len(rendered) // step
     small = cv2.resize(rendered, size, interpolation=cv2.INTER_NEAREST)
-    if small.ndim == 2 or not _not_grey_px(small):
+    if small.ndim == 2 or not not_grey_px(small):
         return np.zeros(small.shape[:2], bool)
     coloured = _coloured(small, _tint(small)).view(np.uint8)
     return cv2.morphologyEx(coloured, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool)
 
 
-def _not_grey_px(pixels: Array) -> int:
-    """A quick count that spares most frames the arithmetic below."""
+def not_grey_px(pixels: Array) -> int:
+    """A quick count that spares most frames the rest of the arithmetic."""
     red, green, blue = cv2.split(np.ascontiguousarray(pixels))
     return int(np.count_nonzero(cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green)) > 20))
 

@@ -46,9 +46,11 @@ class Sight:
 class LesionFinder:
     """Takes the drawn ROIs, or detects where there are none. Any model may be absent."""
 
-    def __init__(self, parts: Mapping[str, Bundle], *, whole_screen: bool = False) -> None:
-        """With `whole_screen`, a split screen or an inset is searched like any other frame."""
-        self._parts, self._whole_screen = parts, whole_screen
+    def __init__(self, parts: Mapping[str, Bundle], *, diagnostic: bool = False) -> None:
+        """A `diagnostic` finder's boxes get a probability unreviewed, so it searches only as its
+        model was tested: the whole screen, and for sure boxes.
+        """
+        self._parts, self._diagnostic = parts, diagnostic
         self.detector = Detector(parts["detector"]) if "detector" in parts else None
         self.outliner = Outliner(parts["outliner"]) if "outliner" in parts else None
         self._takes_white_light = bool(self.parts_for(white_light=True))
@@ -69,17 +71,15 @@ class LesionFinder:
                 warnings.append(message.format(label=roi.label))
         if request.rois:
             return findings, warnings
-        image = request.image
-        sight = self._sight(image, request.frame, frame)
-        for detection in (each for each in sight.detections if each.score >= sight.threshold):
+        sight = self._sight(request.image, request.frame, frame)
+        for detection in sight.detections:
             stop_if(cancel)
-            if is_clip(image) and not seen_again(
-                image, request.frame, detection.box, lambda at: self._sight(image, at).detections
-            ):
+            is_sure = detection.score >= sight.threshold
+            if self._is_borne_out(request, detection, is_sure):
+                found = self.outlined(detection, frame, white_light)
+                findings.append(_measured(found, shape_of(found), request))
+            elif is_sure:
                 warnings = [tr("What was seen on this frame alone of the clip is left out.")]
-                continue
-            found = self.outlined(detection, frame, white_light)
-            findings.append(_measured(found, shape_of(found), request))
         return findings, warnings
 
     def parts_for(self, white_light: bool) -> dict[str, Bundle]:
@@ -121,14 +121,25 @@ class LesionFinder:
     def _outline(self, box: Box, frame: Frame, white_light: bool) -> tuple[Point, ...]:
         return self.outline_box(box, frame.rendered if white_light else frame.grey())
 
+    def _is_borne_out(self, request: Request, detection: Detection, is_sure: bool) -> bool:
+        """In a clip it takes two frames, and a sure box on one of them."""
+        image = request.image
+
+        def witnesses(index: int) -> list[Detection]:
+            sight = self._sight(image, index)
+            return [each for each in sight.detections if is_sure or each.score >= sight.threshold]
+
+        if not is_clip(image):
+            return is_sure
+        may_count = is_sure or not self._diagnostic
+        return may_count and seen_again(image, request.frame, detection.box, witnesses)
+
     def _sight(self, image: Image, index: int, frame: Frame | None = None) -> Sight:
         """A clip's latest are kept, since each frame is also its neighbours' witness."""
         kept = self._sights.get(image, {})
         if (sight := kept.get(index)) is None:
             frame = frame or image.read_frame(index)
-            sight = self.look(
-                Screen(False, frame.grey()) if self._whole_screen else Screen.of(frame)
-            )
+            sight = self.look(Screen(False, frame.grey()) if self._diagnostic else Screen.of(frame))
             if is_clip(image):
                 self._sights[image] = dict([*kept.items(), (index, sight)][-_SIGHTS_KEPT:])
         return sight

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -43,12 +42,17 @@ class Reducer:
 def ranks(values: Array, knots: Array) -> Array:
     """Where each value lies among its column's quantiles, from 0 to 1. A tie takes the middle."""
     total = np.zeros_like(values)
-    for low, high in pairwise(knots):
+    # One case takes all the steps in one call, and a cohort as many as fit in the cache.
+    at_once = max(1, 50_000 // max(values.size, 1))
+    for start in range(0, len(knots) - 1, at_once):
+        edges = knots[start : start + at_once + 1, None]
+        above, widths = values - edges[:-1], edges[1:] - edges[:-1]
         with np.errstate(all="ignore"):
-            share = ((values - low) / (high - low)).clip(0, 1)
-        flat = high == low
-        share[:, flat] = (1 + np.sign(values[:, flat] - low[flat])) / 2
-        total += share
+            shares = (above / widths).clip(0, 1)
+        if not widths.all():
+            shares = np.where(widths == 0, (1 + np.sign(above)) / 2, shares)
+        for share in shares:
+            total += share
     return total / (len(knots) - 1)
 
 

@@ -50,13 +50,17 @@ class Stack:
     @cached_property
     def runs(self) -> list[tuple[Array, Array]]:
         """For each direction, the code and the length of every run, gaps included, in order."""
-        runs = []
-        for step in self.steps:
-            lines = self.flat[: len(self.flat) // step * step].reshape(-1, step)
-            sequence = self.flat if step == 1 else cv2.transpose(lines).ravel()
-            ends = np.flatnonzero(sequence[1:] != sequence[:-1])
-            runs.append((sequence[1:].take(ends[:-1]).astype(np.intp), ends[1:] - ends[:-1]))
-        return runs
+        return [self._row_runs, *map(self._runs_along, self.steps[1:])]
+
+    @cached_property
+    def _row_runs(self) -> tuple[Array, Array]:
+        return self._runs_along(1)
+
+    def _runs_along(self, step: int) -> tuple[Array, Array]:
+        lines = self.flat[: len(self.flat) // step * step].reshape(-1, step)
+        sequence = self.flat if step == 1 else cv2.transpose(lines).ravel()
+        ends = np.flatnonzero(sequence[1:] != sequence[:-1])
+        return sequence[1:].take(ends[:-1]).astype(np.intp), ends[1:] - ends[:-1]
 
     @cached_property
     def run_lengths(self) -> list[Entries]:
@@ -84,7 +88,7 @@ class Stack:
 
     def zone_sizes(self) -> Entries:
         """Zones are 8-connected pixels of one level, found by joining the runs along the rows."""
-        codes, lengths = self.runs[0]
+        codes, lengths = self._row_runs
         run_at = np.zeros(len(self.flat), dtype=np.int32)
         first = int(np.argmax(self.flat > 0))
         run_at[first : first + lengths.sum()] = np.arange(len(codes), dtype=np.int32).repeat(

@@ -35,10 +35,10 @@ class GistAnalyzer:
         self._parts = task.choose(chosen)
         self._borrowed = None if "detector" in self._parts else task.detector(chosen)
         self._parts |= {"detector": self._borrowed} if self._borrowed else {}
-        self._finder = LesionFinder(self._parts)
         # A detector for any organ also boxes vessels and normal wall, whose texture means nothing.
         detector = self._parts.get("detector")
         self._only_proposes = bool(detector and detector.task == task.borrows_detector)
+        self._finder = LesionFinder(self._parts, diagnostic=not self._only_proposes)
         self._model = self._parts.get("radiomics")
         self._check = InputCheck(task, self._parts, self._model)
         self._other_disease = None

@@ -1,12 +1,13 @@
 """Check the frame, find and outline its nodules, and ask the CNN and the SVM about each."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
 from medviewer.analyses.clips.tracks import Track, follow_lesion
 from medviewer.analyses.detections import views_of
-from medviewer.analyses.doppler import has_doppler
+from medviewer.analyses.doppler import has_doppler, not_grey_px
 from medviewer.analyses.input import InputCheck
 from medviewer.analyses.lesions import LesionFinder
 from medviewer.analyses.parts import model_versions, standing_warnings
@@ -31,7 +32,7 @@ class ThyroidAnalyzer:
     def __init__(self, task: Task, chosen: Sequence[Bundle]) -> None:
         self._name = task.name
         self._parts = task.choose(chosen)
-        self._finder = LesionFinder(self._parts, whole_screen=True)
+        self._finder = LesionFinder(self._parts, diagnostic=True)
         self._judges = Judges(self._parts)
         self._check = InputCheck(task, self._parts, self._judges.leader)
 
@@ -41,7 +42,10 @@ class ThyroidAnalyzer:
         point = self._judges.operating_point(self._name, request)
         progress(0, 3, tr("Checking the image"))
         frame = request.image.read_frame(request.frame)
-        review = self._check.review(request, frame)
+        # Nearly every frame passes the check, so a second core searches it meanwhile.
+        with ThreadPoolExecutor(1) as beside:
+            search = beside.submit(self._finder, request, frame, cancel)
+            review = self._check.review(request, frame)
         answer = partial(
             Result,
             request.image.path,
@@ -62,7 +66,7 @@ class ThyroidAnalyzer:
 
         stop_if(cancel)
         progress(1, 3, tr("Finding nodules"))
-        findings, left_out = self._finder(request, frame, cancel)
+        findings, left_out = search.result()
         warnings += left_out
         if reason := _doppler_refusal(frame, findings):
             return answer(Status.CANNOT_ASSESS, warnings=(reason, *warnings))
@@ -115,9 +119,11 @@ class ThyroidAnalyzer:
 
 
 def _doppler_refusal(frame: Frame, findings: Sequence[Finding]) -> str | None:
+    if frame.rendered.ndim == 2 or not not_grey_px(frame.rendered):
+        return None
     if any(has_doppler(frame.rendered, finding.box) for finding in findings):
         return tr("Doppler colour lies on the lesion. Use a B-mode frame without colour.")
-    if frame.rendered.ndim == 2 or any(finding.roi_id for finding in findings):
+    if any(finding.roi_id for finding in findings):
         return None
     # Colour hides a nodule from the detector, so it counts anywhere on the scan but at its rim,
     # where scanners draw their marks.

@@ -6,7 +6,11 @@ from medviewer.formats.dicom.header import read_dataset
 
 _SERIES_NUMBER = 904
 _KEPT = ("PatientAge", "IssuerOfPatientID", "BodyPartExamined")
-_OF_THE_MOMENT = ("InstanceCreationDate", "InstanceCreationTime", "ContentDate", "ContentTime")
+_OF_THE_MOMENT = (
+    "InstanceCreationDate", "InstanceCreationTime", "ContentDate", "ContentTime", "SeriesDate",
+    "SeriesTime", "DateOfSecondaryCapture", "TimeOfSecondaryCapture",
+    "ContributingEquipmentSequence",
+)  # fmt: skip
 
 
 def still_bytes(page: Page) -> bytes:
@@ -29,6 +33,6 @@ def still_bytes(page: Page) -> bytes:
     for keyword in _KEPT:
         if keyword in original:
             setattr(still, keyword, original[keyword].value)
-    for keyword in (*_OF_THE_MOMENT, "SeriesDate", "SeriesTime"):
+    for keyword in _OF_THE_MOMENT:
         still.pop(keyword, None)
     return dicom_bytes(still)

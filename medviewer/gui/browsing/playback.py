@@ -56,6 +56,7 @@ class PlaybackBar(QWidget):
             self.add_button(action)
         row.addWidget(self.slider, 1)
         row.addWidget(self.counter)
+        row.addSpacing(8)
         viewport.image_changed.connect(self._on_image)
         viewport.frame_changed.connect(self._on_frame)
         viewport.document_changed.connect(self._on_edit)

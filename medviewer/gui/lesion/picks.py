@@ -35,7 +35,7 @@ from medviewer.reports.marks import PROPOSAL, Mark
 from medviewer.reports.overlay import painted
 
 _OFFERED = 8
-_TILE = QSize(196, 132)
+_TILE = QSize(184, 138)
 
 
 class PicksDialog(JobDialog):
@@ -66,7 +66,7 @@ class PicksDialog(JobDialog):
         self.tiles = QListWidget(viewMode=QListWidget.ViewMode.IconMode, iconSize=_TILE)
         self.tiles.setMovement(QListWidget.Movement.Static)
         self.tiles.setResizeMode(QListWidget.ResizeMode.Adjust)
-        self.tiles.setGridSize(_TILE + QSize(22, 40))
+        self.tiles.setGridSize(_TILE + QSize(26, 36))
         self.tiles.itemDoubleClicked.connect(self._go_to)
         self.tiles.itemChanged.connect(lambda: self.go.setEnabled(bool(self._ticked())))
         self.note = label(role="muted")

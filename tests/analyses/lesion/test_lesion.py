@@ -16,15 +16,17 @@ from medviewer.base.errors import UsageError
 from medviewer.core.finding import Status
 from medviewer.core.geometry import box_iou
 from medviewer.core.image import Frame, to_grey
+from medviewer.core.request import Request
 from medviewer.core.roi import Annotation, ReviewState, Roi, Shape
 from medviewer.demo.eus import eus_phantom
 from medviewer.demo.scans import write_phantom
 from medviewer.formats.images.opening import open_image
 from medviewer.models.bundle import Bundle
 from medviewer.models.catalog import choose_part, find_model
+from medviewer.models.detector import Detection, Detector
 from medviewer.models.outliner import Outliner
 from medviewer.models.screen import Screen
-from tests.analyses.lesion.scenes import disc_detector, scan
+from tests.analyses.lesion.scenes import disc_detector, scan, write_clip
 from tests.formats.making import annotate, cli, write_picture
 
 __all__ = ["cli", "disc_detector"]
@@ -141,6 +143,17 @@ def test_what_one_frame_of_a_clip_shows_is_not_reported(cli, tmp_path, disc_dete
     assert len(disc_detector) == 8
     (lesion,) = cli(*words, "--every", 1, "--by", "lesion").rows
     assert sorted(view["frame"] for view in lesion["views"]) == [5, 6, 7]
+
+
+def test_a_faint_box_counts_beside_a_sure_one(analyze, tmp_path, monkeypatch):
+    threshold = find_model("lesion-detector").threshold
+    scores = iter([0.6 * threshold, 0.99, 0.6 * threshold])
+    monkeypatch.setattr(
+        Detector, "detect", lambda *_: [Detection((90, 80, 200, 160), next(scores))]
+    )
+    clip = open_image(write_clip(tmp_path / "a.avi", [scan(0), scan(1)]))
+    assert len(analyze(Request(clip)).findings) == 1
+    assert analyze(request_for(scan(0))).status is Status.NO_FINDING
 
 
 def test_gist_borrows_the_detector_but_judges_only_what_was_accepted(disc_detector):
