@@ -133,7 +133,7 @@ class Opener(QObject):
             self._page.exams.set_exams(exams)
         if alone:
             self._show()
-        elif exams:
+        elif exams and not self._chart.by_patient:  # The patient list shows them.
             text = tr("Pentacam exams in this folder: {count}").format(count=len(exams))
             self._shell.notify(text, "info", [(tr("Show them"), self._show)], key=_NOTICE)
 

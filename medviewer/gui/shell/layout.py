@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import (
     QApplication,
     QButtonGroup,
@@ -25,6 +25,7 @@ from medviewer.gui.shell.notices import Notices
 from medviewer.gui.shell.settings import Settings
 
 IMAGES_PAGE = "images"
+_NARROW_PX = 1150
 Content = QWidget | Callable[[], QWidget]
 """A widget, or a function that makes it when it is first needed."""
 
@@ -192,6 +193,14 @@ class Layout(QWidget):
                 self._settings.set(key, splitter.sizes())
         hidden = [name for name, side in self.sides.items() if side.isHidden()]
         self._settings.set("layout.hidden", hidden)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """In a narrow window, captions and the right side give way to the buttons and the image."""
+        narrow, styles = event.size().width() < _NARROW_PX, Qt.ToolButtonStyle
+        style = styles.ToolButtonIconOnly if narrow else styles.ToolButtonTextBesideIcon
+        if style != self.toolbar.toolButtonStyle():
+            self.toolbar.setToolButtonStyle(style)
+        self._right.setMaximumWidth(self._right.minimumWidth() if narrow else self.width())
 
     def _withholds(self, holder: "_Deferred") -> bool:
         return self._withheld and holder.revealing
