@@ -227,7 +227,7 @@ def test_progression_is_on_the_card_and_between_any_two_visits(qtbot, window, pa
     settle(qtbot, window)
     pick(page.visits.partner, "OD  2022")
     settle(qtbot, window)
-    assert page.visits.table.horizontalHeaderItem(0).text() == verdict.replace("2023", "2022")
+    assert page.visits.verdict.text() == verdict.replace("2023", "2022")
     assert [row[4] for row in cells(page.visits.table)[-3:]] == ["7.88 µm", "0.024 mm", "0.083 mm"]
 
 

@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
 from medviewer.analyses.cornea.exams import CorneaAnalyzer
@@ -34,7 +33,7 @@ _COMPARED = (
     *("k1_d", "k2_d", "kmax_d", "i_s_d", "apex_thickness_um", "thinnest_um"),
     *("relational_thickness_um", "elevation_front_um", "elevation_back_um"),
 )
-_LEAST_TABLE_PX = 80
+_LEAST_TABLE_PX, _ROOM_FOR_TRENDS_PX = 80, 480
 _TRENDS = {"kmax_d": 3.0, "thinnest_um": 40.0, "elevation_back_um": 20.0}
 
 
@@ -59,7 +58,9 @@ class Comparison(Display):
         self.partner.currentIndexChanged.connect(lambda _: self._read_partner())
         self.note = label(role="warning")
         self.note.setContentsMargins(6, 0, 6, 0)
-        self.table = TextTable()
+        self.table, self.verdict = TextTable(), label(role="heading")
+        self.verdict.setContentsMargins(4, 2, 4, 0)
+        self.grid.addWidget(self.verdict, 4, 0, 1, -1)
         self.trends = [TrendChart(*trend) for trend in _TRENDS.items()] if visits else []
         row = QHBoxLayout()
         row.setContentsMargins(6, 3, 6, 3)
@@ -78,7 +79,7 @@ class Comparison(Display):
             self.grid.addWidget(cell, 2 + place // columns, place % columns)
             self.grid.setColumnStretch(place % columns, 1)
         if visits:
-            self.grid.addWidget(self.table, 4, 0, 1, -1)
+            self.grid.addWidget(self.table, 5, 0, 1, -1)
         self.grid.setRowStretch(2, 3)
         self.grid.setRowStretch(3, 2 if visits else 3)
 
@@ -92,6 +93,14 @@ class Comparison(Display):
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
             self._list()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """On a small screen, the maps need the room more than the trends do."""
+        if self._visits:
+            has_room = self.height() >= _ROOM_FOR_TRENDS_PX
+            self.grid.setRowStretch(3, 2 * has_room)
+            for chart in self.trends:
+                chart.setVisible(has_room)
 
     def _list(self) -> None:
         self._stale = False
@@ -165,6 +174,7 @@ class Comparison(Display):
             self.views[1].show_result(None)
             self.views[2].show_result(None)
             self.table.hide()
+            self.verdict.hide()
             alone = tr("This patient has no other visit of this eye in the folder.")
             alone = alone if self._visits else tr("This patient's other eye is not in the folder.")
             self._tell(alone if result and self.partner.currentIndex() < 0 else "")
@@ -199,11 +209,11 @@ class Comparison(Display):
                 rows[-1].append(f"{NOISE[key]:g} {index.unit}")
                 flagged += [len(rows) - 1] if found and key in found.beyond_noise else []
         names = [_caption(own) if self._visits else own.exam.eye or "?" for own in (first, second)]
-        header = [found.verdict() if found else "", *names, "Δ", *[tr("Noise")] * self._visits]
+        self.verdict.setText(found.verdict() if found else "")
+        self.verdict.setVisible(bool(found))
+        header = ["", *names, "Δ", *[tr("Noise")] * self._visits]
         self.table.fill(header, [row + [""] * (len(header) - len(row)) for row in rows])
         self.table.setToolTip(tooltip(noise_text() if self._visits else ""))
-        if corner := self.table.horizontalHeaderItem(0):
-            corner.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         for row in flagged:
             self.table.tint(row, WARNING)
         if self._visits:

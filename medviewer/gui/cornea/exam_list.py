@@ -33,6 +33,7 @@ class ExamList(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
+        self.setMinimumWidth(140)
         self.all: list[ExamFiles] = []
         self._items: list[QTreeWidgetItem] = []
         self.search = QLineEdit(placeholderText=tr("Search patients"), clearButtonEnabled=True)

@@ -23,7 +23,7 @@ from medviewer.gui.shell.shell import Shell
 from medviewer.library.source import Source
 
 KEY = "same depth"
-_THUMBNAIL = QSize(260, 200)
+_THUMBNAIL = QSize(220, 170)
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,7 @@ class SameDepthDialog(QDialog):
         self.frames.setViewMode(QListWidget.ViewMode.IconMode)
         self.frames.setMovement(QListWidget.Movement.Static)
         self.frames.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.frames.setSpacing(14)  # so that a tick box plainly belongs to one picture
         self.frames.setIconSize(_THUMBNAIL)
         self._items: list[tuple[QListWidgetItem, str]] = []
         for picture in pictures:

@@ -90,6 +90,7 @@ class TiradsForm(QWidget):
         beside.addLayout(plane)
         top = QHBoxLayout()
         top.addWidget(self.neck)
+        top.addSpacing(6)
         top.addLayout(beside, 1)
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
