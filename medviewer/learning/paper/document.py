@@ -33,6 +33,7 @@ _W = nsdecls("w")
 _PAPER_MM, _MARGIN_MM = (210, 297), 20
 _TALLEST_INCHES = 8.4
 _MOST_ROWS_KEPT_TOGETHER = 26
+_LONGEST_LINE = 70
 _MARKED = "FFF6D5"
 # Points: the size, and the space before and after.
 _STYLES = {
@@ -110,6 +111,8 @@ class _Writer:
             width = Inches(block.size[0] * min(1, _TALLEST_INCHES / block.size[1]))
             png = io.BytesIO(self._pngs[block.name])
             picture = self.paragraph("Picture").add_run().add_picture(png, width)
+            for side in ("distL", "distR"):  # LibreOffice would add a margin.
+                picture._inline.set(side, "0")
             picture._inline.docPr.set("descr", printable(block.title))
             legend = self.paragraph("Legend")
             legend.add_run(_typeset(tr("{title}.").format(title=heading(block)))).bold = True
@@ -156,8 +159,9 @@ def _shading(namespace: str = "") -> str:
 
 
 def _typeset(text: str) -> str:
-    """With a true minus sign."""
-    return re.sub(r"(?<![^\s(（])-(?=\d)", "−", printable(text))
+    """With a true minus sign, and no break within a count."""
+    text = re.sub(r"\(n = (?=\d)", "(n\u00a0=\u00a0", printable(text))
+    return re.sub(r"(?<![^\s(（])-(?=\d)", "−", text)
 
 
 def _table(table: Table, inches: float, style: str) -> str:
@@ -212,7 +216,8 @@ def _widths(columns: Sequence[Sequence[str]], inches: float) -> list[int]:
         words = [word for cell in (header, *cells) for word in cell.split()]
         unbroken = [text_width(cell) for cell in cells if _is_figure(cell)]
         least.append(max([1, *unbroken, *(min(text_width(word) + 1, 16) for word in words)]) + 2)
-        wanted.append(max(least[-1], *(text_width(cell) + 3 for cell in (header, *cells))))
+        lengths = [text_width(header) * 2 // 3, *map(text_width, cells)]
+        wanted.append(max(least[-1], min(max(lengths) + 3, _LONGEST_LINE)))
     room = inches * 1440 / 80
     share = min(max((room - sum(least)) / max(sum(wanted) - sum(least), 1), 0), 1)
     letters = [low + share * (high - low) for low, high in zip(least, wanted, strict=True)]

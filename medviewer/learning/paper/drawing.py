@@ -2,16 +2,16 @@
 
 import io
 import warnings
+from dataclasses import replace
 from functools import cache
 
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure as Canvas
-from matplotlib.text import Text
 
 from medviewer.base.storage import font_path
 from medviewer.base.text import DISCLAIMER, tr
-from medviewer.learning.paper.content import Figure, printable
+from medviewer.learning.paper.content import Figure
 
 DOTS_PER_INCH = 300
 _FOOT_INCHES = 0.12
@@ -20,6 +20,7 @@ _STYLE = {
     "font.size": 7.5,
     "axes.titlesize": 8,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -45,8 +46,6 @@ def rendered(figure: Figure) -> tuple[bytes, bytes]:
         canvas.set_layout_engine("constrained", rect=(0, foot, 1, 1 - foot))
         figure.draw(canvas)
         canvas.text(0.995, foot / 4, tr(DISCLAIMER), ha="right", fontsize=5, color="0.5")
-        for text in canvas.findobj(Text):
-            text.set_text(printable(text.get_text()))
         # Laid out once, where each saving would do it again.
         if engine := canvas.get_layout_engine():
             engine.execute(canvas)
@@ -60,4 +59,7 @@ def rendered(figure: Figure) -> tuple[bytes, bytes]:
 
 @cache
 def _add_font() -> None:
-    font_manager.fontManager.addfont(font_path())
+    fonts = font_manager.fontManager
+    fonts.addfont(font_path())
+    # It has no bold face, which matplotlib would log.
+    fonts.ttflist.append(replace(fonts.ttflist[-1], weight=700))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from medviewer.base.text import tr
-from medviewer.learning.paper.content import PAGE_INCHES, Figure
+from medviewer.learning.paper.content import PAGE_INCHES, Figure, printable
 from medviewer.learning.paper.plots import text_width
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class _Sheet:
         room = (width - 2 * _PADDING) / _LETTER
         wrapped = [
             (part, not at)
-            for at, line in enumerate(lines)
+            for at, line in enumerate(map(printable, lines))
             for part in textwrap.wrap(line, max(int(room * len(line) / (text_width(line) or 1)), 1))
         ]
         self.boxes.append((middle, top, width, wrapped, fill))

@@ -17,6 +17,7 @@ from medviewer.learning.paper.wording import (
     listed,
     measure_text,
     p_text,
+    running,
     with_interval,
 )
 from medviewer.learning.statistics.groups import format_p
@@ -41,9 +42,11 @@ def _roles(found: Findings) -> Iterator[Block]:
         own = {found.model_title(r): found.metrics(one, r) for r in found.roles if r in one.scores}
         for title, metrics in own.items():
             rows.append([one.title, title, *(measure_text(metrics, name) for name in names)])
-        areas = listed(f"{title}, {measure_text(metrics, 'auc')}" for title, metrics in own.items())
-        text = tr("{set}, {measure}: {areas}.")
-        sentences.append(text.format(set=one.title, measure=found.auc_title, areas=areas))
+        areas = listed(f"{running(title)} {measure_text(m, 'auc')}" for title, m in own.items())
+        text = tr("In the {set}, the {measure} was: {areas}.")
+        sentences.append(
+            text.format(set=running(one.title), measure=running(found.auc_title), areas=areas)
+        )
         for test in found.comparisons if found.binary else ():
             if test.cases is one and (test.first, test.second) == ("combined", "clinical"):
                 text = tr("Adding the image to the clinical model changed the AUC by {gap}, {p}.")

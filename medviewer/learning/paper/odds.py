@@ -38,6 +38,7 @@ from medviewer.learning.paper.wording import (
     measure_text,
     p_text,
     ratio_text,
+    running,
 )
 from medviewer.learning.statistics.calibration import calibration, log_odds
 from medviewer.learning.statistics.comparison import holm
@@ -73,7 +74,7 @@ def odds(found: Findings) -> Iterator[Block]:
     alone = [ratio for one in usable for ratio in odds_ratios([one], sick)]
     together = odds_ratios(usable, sick) if enough and len(usable) > 1 else []
 
-    text = tr("Odds ratios for {name} were estimated in the patients that the model was fitted on.")
+    text = tr("Odds ratios for the class {name} were estimated in the patients of the final fit.")
     sentences = [cited(text.format(name=run.classes[0]), "odds_ratios")]
     for ratio in (one for one in (together or alone)[:1] if not one.level):
         text = tr("{name}: odds ratio {ratio} for each unit, {p}.")
@@ -150,7 +151,7 @@ def _nomogram(found: Findings, fitted: Nomogram) -> Iterator[Block]:
         rows.append(_judged(found, model, one, tr(STANDING[one.kind])))
     text = tr("The nomogram draws this regression, which is a model apart from the final one.")
     results = (
-        tr("{set}: its AUC was {auc}.").format(set=row[0], auc=row[3])
+        tr("In the {set}, its AUC was {auc}.").format(set=running(row[0]), auc=row[3])
         for row in rows[1:]
         if row[3] != UNKNOWN
     )

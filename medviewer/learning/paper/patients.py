@@ -10,7 +10,7 @@ from medviewer.learning.builder.record import CaseSet, Flow
 from medviewer.learning.paper.content import Block, Place, Table, cited, prose
 from medviewer.learning.paper.findings import Findings
 from medviewer.learning.paper.flow import Chart, flow_figure
-from medviewer.learning.paper.wording import listed
+from medviewer.learning.paper.wording import listed, running
 from medviewer.learning.statistics import sample_size
 from medviewer.learning.statistics.groups import table_one
 
@@ -26,9 +26,11 @@ def patients(found: Findings) -> Iterator[Block]:
     counts = found.class_counts(*found.own)
     sentences = [opening.format(count=sum(counts), classes=_classes(found, *found.own))]
     for one in sets:
-        text = tr("{set}: {count} patients ({classes}).")
+        text = tr("The {set} had {count} ({classes}).")
         sentences.append(
-            text.format(set=one.title, count=len(one.patients), classes=_classes(found, one))
+            text.format(
+                set=running(one.title), count=len(one.patients), classes=_classes(found, one)
+            )
         )
     closing = tr("The patients' flow and characteristics are shown by set and by class.")
     yield prose(*sentences, cited(closing, "flow_chart", "table1", "table1_by_class"))
@@ -42,7 +44,10 @@ def patients(found: Findings) -> Iterator[Block]:
         caption = prose(caption, more)
     yield flow_figure(charts, caption)
 
-    note = tr("The p values describe the groups and are not adjusted. IQR, interquartile range.")
+    note = tr(
+        "Shares are of the patients with a value. The p values describe the groups and are not "
+        "adjusted. IQR, interquartile range."
+    )
     place = np.repeat(np.arange(len(sets)), [len(one.patients) for one in sets])
     spellings: dict[str, str] = {}
     labels = (label for one in sets for label in one.patients.labels)
@@ -66,22 +71,24 @@ def sample_size_note(found: Findings) -> str:
     area = lowest if usable else _ASSUMED_AUC
     basis = tr("the lower bound of the internal estimate") if usable else tr("an assumption")
     r_squared = sample_size.cox_snell(area, rarest / total)
-    parameters = len(run.rad_score.names) if run.rad_score else run.options["keep"]
+    features = len(run.rad_score.names) if run.rad_score else run.options["keep"]
+    terms = 0
     for values in run.development.patients.clinical.values():
-        parameters += 1 if values.dtype.kind == "f" else max(len(set(values) - {""}) - 1, 0)
-    needed = sample_size.patients_needed(parameters, rarest / total, r_squared)
+        terms += 1 if values.dtype.kind == "f" else max(len(set(values) - {""}) - 1, 0)
+    needed = sample_size.patients_needed(features + terms, rarest / total, r_squared)
     text = tr(
         "The final model was fitted on {total} patients, {rarest} of them in the rarest class. By "
         "the criteria of Riley and colleagues, at an AUC of {auc:.3f} ({basis}), they support up "
-        "to {supported} predictor parameters in a logistic regression, and {parameters} parameters "
-        "need {needed} patients."
+        "to {supported} predictor parameters in a logistic regression. One with {features} image "
+        "features and {terms} clinical terms needs {needed} patients."
     ).format(
         total=total,
         rarest=rarest,
         auc=area,
         basis=basis,
         supported=sample_size.parameters_supported(total, rarest / total, r_squared),
-        parameters=parameters,
+        features=features,
+        terms=terms,
         needed=needed,
     )
     short = tr("The cohort is smaller than that, so overfitting is likely.")
@@ -89,7 +96,9 @@ def sample_size_note(found: Findings) -> str:
         "This was worked out after the study, and for predictors that are fixed beforehand; "
         "choosing among {count} candidate features needs more patients."
     ).format(count=sum(run.candidates.values()))
-    small = [one.title for one in found.tests if min(found.class_counts(one)) < _EVENTS_TO_TEST]
+    small = [
+        running(one.title) for one in found.tests if min(found.class_counts(one)) < _EVENTS_TO_TEST
+    ]
     rough = tr("A class has fewer than {count} patients, so calibration is imprecise, in: {sets}.")
     rough = rough.format(count=_EVENTS_TO_TEST, sets=listed(small))
     return prose(text, short if total < needed else "", selection, rough if small else "")
@@ -97,7 +106,7 @@ def sample_size_note(found: Findings) -> str:
 
 def _classes(found: Findings, *sets: CaseSet) -> str:
     counts = zip(found.run.classes, found.class_counts(*sets), strict=True)
-    return listed(f"{name}, n = {count}" for name, count in counts)
+    return listed(f"{name} {count}" for name, count in counts)
 
 
 def _tally(count: int, images: int) -> str:
@@ -116,7 +125,11 @@ def _chart(
 ) -> Chart:
     if not flow or not flow.losses:
         return Chart([], [], _box(found, title, *sets), parts)
-    lost = [f"{one.reason} ({_tally(one.patients, one.images)})" for one in flow.losses]
+    lost = [
+        line
+        for one in flow.losses
+        for line in (one.reason, f"({_tally(one.patients, one.images)})")
+    ]
     outset = [tr("At the outset"), _tally(flow.patients, flow.images)]
     return Chart(outset, [tr("Left out"), *lost], _box(found, title, *sets), parts)
 

@@ -1,8 +1,8 @@
 """How well the model tells the classes apart, in each set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from medviewer.learning.paper.wording import (
     intervals_note,
     listed,
     measure_text,
+    running,
 )
 
 if TYPE_CHECKING:
@@ -37,7 +38,9 @@ _LEVELS = {"frame": tr_later("Frame"), "lesion": tr_later("Lesion"), "patient": 
 
 def performance(found: Findings) -> Iterator[Block]:
     run = found.run
-    chosen = listed(dict.fromkeys(run.titles[key] for key in run.chosen[run.role]))
+    titles = [run.titles[key] for key in run.chosen[run.role]]
+    by_class = (f"{name} ({title})" for name, title in zip(run.classes, titles, strict=False))
+    chosen = titles[0] if len(set(titles)) == 1 else listed(by_class)
     yield prose(
         tr("The training folds chose: {pipeline}.").format(pipeline=chosen),
         *(result_sentence(found, one) for one in found.tests),
@@ -53,8 +56,11 @@ def performance(found: Findings) -> Iterator[Block]:
     yield Figure("roc", tr("ROC curves by set"), caption, partial(_draw_sets, found), (4.4, 4.4))
     size = plots.panels_size(len(found.tests))
     if found.binary:
-        text = tr("The calls at the threshold are counted against the diagnosis.")
-        yield cited(text, "confusion_matrix", "precision_recall")
+        closing = tr("The calls were made at the threshold that the training data had set.")
+        yield prose(
+            *map(_errors, found.tests, map(found.metrics, found.tests)),
+            cited(closing, "confusion_matrix", "precision_recall"),
+        )
     else:
         yield from _classes(found)
     caption = tr("Numbers of patients, with their share of each diagnosis.")
@@ -88,14 +94,14 @@ def measures(found: Findings) -> dict[str, str]:
 def result_sentence(found: Findings, cases: CaseSet) -> str:
     metrics, names = found.metrics(cases), measures(found)
     figures = (
-        f"{names[name]} {measure_text(metrics, name)}"
+        f"{running(names[name])} {measure_text(metrics, name)}"
         for name in ("auc", "sensitivity", "specificity", "accuracy")
         if metrics[name] is not None
     )
-    return tr("{set}, {count} patients. {model}: {figures}.").format(
-        set=cases.title,
+    return tr("In the {set}, with {count} patients, the {model} reached {figures}.").format(
+        set=running(cases.title),
         count=len(cases.patients),
-        model=found.model_title(found.role(cases)),
+        model=running(found.model_title(found.role(cases))),
         figures=listed(figures),
     )
 
@@ -103,7 +109,7 @@ def result_sentence(found: Findings, cases: CaseSet) -> str:
 def uses_sentence(found: Findings) -> str:
     used = [one for one in found.run.sets if one.uses]
     text = tr("Times that each set has tested a model, this run included: {counts}.")
-    text = text.format(counts=listed(f"{one.title}, {one.uses}" for one in used) or UNKNOWN)
+    text = text.format(counts=listed(f"{running(one.title)} {one.uses}" for one in used) or UNKNOWN)
     again = tr("A set that was used again may have guided choices, so its figures can flatter.")
     return prose(text, again if any(one.uses > 1 for one in used) else "")
 
@@ -115,6 +121,21 @@ def curve(
     label = f"{title}: {measure_text(found.metrics(cases, key), 'auc')}"
     scores = found.probability(cases, key)[:, : len(found.targets)]
     return plots.Curve(label, truth, scores, colour, dashed)
+
+
+def _errors(cases: CaseSet, metrics: Mapping[str, Any]) -> str:
+    counts = metrics["confusion"]
+    text = tr(
+        "In the {set}, {missed} of {sick} positive patients were missed, and {alarms} of {healthy} "
+        "negative ones were called positive."
+    )
+    return text.format(
+        set=running(cases.title),
+        missed=counts["fn"],
+        sick=counts["fn"] + counts["tp"],
+        alarms=counts["fp"],
+        healthy=counts["fp"] + counts["tn"],
+    )
 
 
 def _sets_table(found: Findings) -> Table:
@@ -152,9 +173,9 @@ def _classes(found: Findings) -> Iterator[Block]:
         for name, metrics in classes.items():
             figures = (measure_text(metrics, measure) for measure in names)
             rows.append([one.title, name, str(metrics["n_positive"]), *figures])
-        areas = listed(f"{name}, {measure_text(own, 'auc')}" for name, own in classes.items())
-        text = tr("{set}, the AUC of each class against the rest: {areas}.")
-        sentences.append(text.format(set=one.title, areas=areas))
+        areas = listed(f"{name} {measure_text(own, 'auc')}" for name, own in classes.items())
+        text = tr("In the {set}, the AUC of each class against the rest was: {areas}.")
+        sentences.append(text.format(set=running(one.title), areas=areas))
     closing = tr("Each patient was given the likeliest class.")
     yield prose(*sentences, cited(closing, "classes", "roc_classes", "confusion_matrix"))
     header = [tr("Set"), tr("Class"), "n", *(tr(MEASURES[name]) for name in names)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from medviewer.base.text import tr
 from medviewer.core.types import Array
-from medviewer.learning.paper.content import PAGE_INCHES
+from medviewer.learning.paper.content import PAGE_INCHES, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,6 +45,7 @@ def text_width(text: str) -> int:
 
 def shortened(text: str, most: int) -> str:
     """Cut in the middle, since names differ at either end."""
+    text = printable(text)
     keep = len(text) * most // max(text_width(text), 1) // 2
     return text if text_width(text) <= most else f"{text[:keep]}…{text[1 - keep :]}"
 

@@ -12,7 +12,7 @@ from medviewer.learning.paper import plots
 from medviewer.learning.paper.content import Block, Figure, Table, cited, prose
 from medviewer.learning.paper.findings import Findings
 from medviewer.learning.paper.performance import set_panels
-from medviewer.learning.paper.wording import confidence, estimate_text, intervals_note
+from medviewer.learning.paper.wording import confidence, estimate_text, intervals_note, running
 from medviewer.learning.statistics.calibration import calibration_groups, net_benefit
 
 if TYPE_CHECKING:
@@ -32,12 +32,13 @@ def probabilities(found: Findings) -> Iterator[Block]:
             rows.append([one.title, run.classes[at], slope + "†" * fit.penalised, intercept, brier])
             if not at:
                 text = tr(
-                    "{set}: calibration slope {slope}, intercept {zero}, Brier score {brier}."
+                    "In the {set}, the calibration slope was {slope}, the intercept {zero} and the "
+                    "Brier score {brier}."
                 )
                 sentences.append(
-                    text.format(set=one.title, slope=slope, zero=intercept, brier=brier)
+                    text.format(set=running(one.title), slope=slope, zero=intercept, brier=brier)
                 )
-    opening = tr("The probability of {name} was compared with its observed share.")
+    opening = tr("The probability of the class {name} was compared with its observed share.")
     yield prose(cited(opening.format(name=run.classes[0]), "calibration"), *sentences)
     note = tr(
         "The ideal slope is one; less means overconfidence. The intercept, with the slope held at "
@@ -52,7 +53,7 @@ def probabilities(found: Findings) -> Iterator[Block]:
     caption = caption.format(interval=confidence())
     yield Figure("calibration", tr("Calibration"), caption, partial(_draw_groups, found), size)
 
-    opening = tr("Decision curves weigh found cases of {name} against false alarms.")
+    opening = tr("Decision curves weigh the cases found of the class {name} against false alarms.")
     yield prose(cited(opening.format(name=run.classes[0]), "decision_curve"), *_leads(found))
     caption = tr("Net benefit of acting on each model, against treating all patients or none.")
     draw = partial(_draw_decisions, found)
@@ -79,13 +80,15 @@ def _leads(found: Findings) -> Iterator[str]:
         start, stop = max(edges, key=lambda pair: pair[1] - pair[0], default=(0, 0))
         if stop - start >= _SHORTEST_RANGE:
             text = tr(
-                "{set}: the model's net benefit exceeded that of treating all or none at "
+                "In the {set}, the model's net benefit exceeded that of treating all or none at "
                 "thresholds from {low:.2f} to {high:.2f}."
             )
-            yield text.format(set=one.title, low=_THRESHOLDS[start], high=_THRESHOLDS[stop - 1])
+            yield text.format(
+                set=running(one.title), low=_THRESHOLDS[start], high=_THRESHOLDS[stop - 1]
+            )
         else:
-            text = tr("{set}: the model had no steady lead over treating all or none.")
-            yield text.format(set=one.title)
+            text = tr("In the {set}, the model had no steady lead over treating all or none.")
+            yield text.format(set=running(one.title))
 
 
 def _draw_groups(found: Findings, canvas: "Canvas") -> None:

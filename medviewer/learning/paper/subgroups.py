@@ -17,7 +17,13 @@ from medviewer.learning.paper import plots
 from medviewer.learning.paper.content import PAGE_INCHES, Block, Figure, Place, Table, cited, prose
 from medviewer.learning.paper.findings import Findings
 from medviewer.learning.paper.performance import measures
-from medviewer.learning.paper.wording import confidence, intervals_note, measure_text, p_text
+from medviewer.learning.paper.wording import (
+    confidence,
+    intervals_note,
+    measure_text,
+    p_text,
+    running,
+)
 from medviewer.learning.statistics.comparison import FEWEST_TO_COMPARE, heterogeneity, holm
 from medviewer.learning.statistics.groups import format_p
 
@@ -61,14 +67,17 @@ def subgroups(found: Findings) -> Iterator[Block]:
             tests = [""] * len(tests)
         areas = [one["auc"] for one in split.groups.values() if one["auc"] is not None]
         if len(areas) > 1:
-            text = tr("{set}, by {column}: the AUC ran from {low:.3f} to {high:.3f}.")
+            text = tr("In the {set}, the AUC by {column} ran from {low:.3f} to {high:.3f}.")
             sentences.append(
                 text.format(
-                    set=split.cases.title, column=split.title, low=min(areas), high=max(areas)
+                    set=running(split.cases.title),
+                    column=split.title,
+                    low=min(areas),
+                    high=max(areas),
                 )
             )
             if np.isfinite(adjusted):
-                text = tr("For a difference, adjusted {p}.")
+                text = tr("The test for a difference gave an adjusted {p}.")
                 sentences.append(text.format(p=p_text(adjusted)))
     closing = tr("These analyses are exploratory, and small groups can hide a real difference.")
     yield prose(*sentences, cited(closing, "subgroups"))

@@ -63,8 +63,13 @@ def p_text(p: float) -> str:
 def listed(texts: Iterable[str]) -> str:
     first, *others = [*texts] or [""]
     for text in others:
-        first = tr("{one}; {next}").format(one=first, next=text)
+        first = tr("{one}, {next}").format(one=first, next=text)
     return first
+
+
+def running(title: str) -> str:
+    """A title as it stands within a sentence. An abbreviation keeps its capitals."""
+    return title[:1].lower() + title[1:] if title[1:2].islower() else title
 
 
 def intervals_note() -> str:

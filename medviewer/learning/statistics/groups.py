@@ -57,8 +57,9 @@ def _categories(name: str, samples: Sequence[Array]) -> list[list[str]]:
     test, p = _independence(known) if min(known.shape) > 1 else ("", np.nan)
     rows = [[tr("{name}, n (%)").format(name=name), *[""] * len(samples), test, format_p(p)]]
     for level, row in zip(levels, counts, strict=True):
-        shares = zip(row, row / np.maximum(counts.sum(axis=0), 1), strict=True)
-        rows.append([f"{name}: {level}", *(f"{n} ({share:.1%})" for n, share in shares), "", ""])
+        totals = zip(row, counts.sum(axis=0), strict=True)
+        cells = (f"{n} ({n / total:.1%})" if total else "" for n, total in totals)
+        rows.append([f"{name}: {level}", *cells, "", ""])
     return rows
 
 

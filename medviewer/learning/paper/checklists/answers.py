@@ -8,13 +8,13 @@ from medviewer.learning.paper.checklists.items import METRICS, TRIPOD
 from medviewer.learning.paper.content import Place, Section, Table, cited, prose
 from medviewer.learning.paper.findings import Findings
 from medviewer.learning.paper.performance import uses_sentence
-from medviewer.learning.paper.wording import confidence, listed, measure_text
+from medviewer.learning.paper.wording import confidence, listed, measure_text, running
 
 
 class Status(StrEnum):
     REPORTED = tr_later("Reported")
-    PARTLY = tr_later("Author to complete")
-    OPEN = tr_later("Open: for the author")
+    PARTLY = tr_later("In part")
+    OPEN = tr_later("For the author")
     NOT_DONE = tr_later("Not done")
     NOT_APPLICABLE = tr_later("Does not apply")
 
@@ -26,8 +26,8 @@ def checklists(found: Findings, made: Collection[str]) -> list[Section]:
     answers = _of_data(found, made) | _of_model(found) | _of_tests(found, made)
     header = [tr("Item"), tr("Topic"), tr("Status"), tr("In this study")]
     note = tr(
-        "The topics are in our own words. Copy the answers into the journal's own form, whose "
-        "wording counts."
+        "Shaded items are for the author to finish. The topics are paraphrased: copy the answers "
+        "into the published form, whose wording counts."
     )
     sections = []
     for name, title, items in (("metrics", "METRICS", METRICS), ("tripod", "TRIPOD+AI", TRIPOD)):
@@ -122,10 +122,10 @@ def _of_tests(found: Findings, made: Collection[str]) -> Answers:
     run, results = found.run, tr("See the results.")
 
     def areas(*kinds: str) -> str:
-        text = tr("{set}, {measure}: {areas}.")
+        text = tr("In the {set}, the {measure} was: {areas}.")
         return prose(
             *(
-                text.format(set=one.title, measure=found.auc_title, areas=area)
+                text.format(set=running(one.title), measure=running(found.auc_title), areas=area)
                 for one in run.sets
                 if one.kind in kinds and (area := measure_text(found.metrics(one), "auc"))
             )
