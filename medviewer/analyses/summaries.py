@@ -133,7 +133,7 @@ def _of_lesion(task: Task, exam: Exam, answer: Answer) -> Summary:
 
 def _size_mm(lesion: Lesion) -> list[float | None] | None:
     if lesion.diameters_mm:
-        return sorted(lesion.diameters_mm, reverse=True)
+        return [*sorted(lesion.diameters_mm, reverse=True)]
     return list(lesion.size.axes_mm or ()) if lesion.size else None
 
 

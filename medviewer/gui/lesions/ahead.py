@@ -35,7 +35,7 @@ class Ahead(QObject):
         self.progress.setContentsMargins(10, 3, 6, 3)
         shell.layout.stage_column.addWidget(self.progress)
         self._analysed.connect(self._show)
-        lesions.changed.connect(lambda: self._waiting and self.start())
+        lesions.changed.connect(lambda: self.start() if self._waiting else None)
         reader.blind_changed.connect(self._stop)
         choices.task_chosen.connect(self._stop)
 

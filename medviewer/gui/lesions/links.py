@@ -38,7 +38,7 @@ class Links(QWidget):
         self._likely_earlier: Earlier | None = None
         self._for: object = None
         self.menu = QMenu(self)
-        self.join_button = button("", lambda: self._likely and self._join(self._likely))
+        self.join_button = button("", lambda: self._join(self._likely) if self._likely else None)
         self.link_button = button(tr("Link…"), self._offer_views)
         self.unlink_button = button(tr("Unlink"), self._unlink)
         self.earlier, self.candidate = label(), label(role="muted")
@@ -76,7 +76,7 @@ class Links(QWidget):
     def _show_joining(self, answer: Answer) -> None:
         lone = len(answer.lesion.views) == 1
         likely = next((a for a in self._joinable(answer) if lone and _may_be(answer, a)), None)
-        self._likely = likely and likely.lesion
+        self._likely = likely.lesion if likely else None
         text = tr("Same as {lesion}").format(lesion=self._title(likely)) if likely else ""
         self.join_button.setText(text.replace("&", "&&"))
         self.join_button.setVisible(likely is not None)
@@ -94,7 +94,7 @@ class Links(QWidget):
         if shown:
             text = tr("Tied to {date}") if tied else tr("The same on {date}?")
             text = text.format(date=iso_date(shown.date))
-            self.candidate.setText(_earlier_text(answer, shown))
+            self.candidate.setText(tr("Then: {lesion}").format(lesion=_earlier_text(answer, shown)))
         self.candidate.setVisible(shown is not None)
         self.earlier.setText(text)
         self.earlier.setVisible(tied or bool(free))
@@ -202,10 +202,11 @@ class Links(QWidget):
 
 
 def _may_be(answer: Answer, other: Answer) -> bool:
-    """Not one in another place, nor one that has this plane already."""
+    """Not one in another place, nor one that has this plane, or two images, already."""
     places = {answer.description.place, other.description.place} - {""}
     planes = {view.plane for view in other.lesion.views} - {None}
-    full = len(planes) > 1 or answer.lesion.views[0].plane in planes
+    files = {view.file for view in other.lesion.views}
+    full = max(len(planes), len(files)) > 1 or answer.lesion.views[0].plane in planes
     return len(places) < 2 and (answer.task.solitary or not full)
 
 

@@ -6,7 +6,7 @@ from medviewer.analyses.description import Earlier
 from medviewer.analyses.earlier import Past
 from medviewer.analyses.registry import TASKS
 from medviewer.base.progress import Cancel, Progress
-from medviewer.core.patient import Lesion
+from medviewer.core.patient import Exam, Lesion
 from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
@@ -65,7 +65,8 @@ class PastLesions(QObject):
     def _read(self) -> None:
         self._shell.workers.cancel(_JOB)
         task, locate = TASKS[self._choices.task], self._folder.places.source
-        exam, exams, asked = self._chart.exam, [], dict(self._asked)
+        exam, asked = self._chart.exam, dict(self._asked)
+        exams: list[Exam] = []
         while exam and len(exams) < _MOST_EXAMS and (exam := prior_of(exam, self._chart.exams)):
             exams.append(exam)
         if self._reader.blind or not task.lesion_label or not (exams or asked):
