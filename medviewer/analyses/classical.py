@@ -22,7 +22,7 @@ from medviewer.models.bundle import Bundle, load_bundle
 from medviewer.models.catalog import shipped_models, user_models
 from medviewer.models.classical import ClassicalModel
 from medviewer.models.embedder import Embedder
-from medviewer.models.predictor import Predictor
+from medviewer.models.predictor import class_probabilities
 from medviewer.radiomics.extract import extract
 from medviewer.radiomics.names import RIM_NAMES, describe, needing_scale
 from medviewer.radiomics.rim import rim_features
@@ -117,7 +117,7 @@ class ClassicalJudge:
         if (
             self.model.extraction["scaled"]
             and not spacing_mm
-            and self._size_decides(predictor, values)
+            and self._size_decides(values, bool(given))
         ):
             refusal = tr(
                 "The model's answer depends on the lesion's size, and the image has no scale. "
@@ -143,7 +143,7 @@ class ClassicalJudge:
             refusal,
         )
 
-    def _size_decides(self, predictor: Predictor, values: Array) -> bool:
+    def _size_decides(self, values: Array, clinical: bool) -> bool:
         """Whether a small and a large training lesion with this texture get different verdicts."""
         territory, names = self.model.territory, self.model.inputs
         variants = np.tile(values, (2, 1))
@@ -152,8 +152,12 @@ class ClassicalJudge:
                 # A perimeter over an area falls as the others grow.
                 step = territory.spread[at] / (-2 if names[column].endswith("Ratio") else 2)
                 variants[:, column] = territory.median[at] - step, territory.median[at] + step
-        sigmoid = predictor.calibration["frame"]
-        small, large = sigmoid(predictor.scores(variants)) >= sigmoid.threshold
+        heads = self.model.heads("combined" if clinical else "image")
+        shares = class_probabilities(
+            [one.calibration["frame"](one.scores(variants)) for one in heads]
+        )
+        positive = shares[:, 0] >= heads[0].calibration["frame"].threshold
+        small, large = shares.argmax(axis=1) if self.model.classes else positive
         return bool(small != large)
 
     def _measure(

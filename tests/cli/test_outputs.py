@@ -65,7 +65,7 @@ OUTPUTS = [
 NOT_OUTPUTS = {
     *("file", "paths", "sources", "folder", "folders", "table", "package", "subject", "recipe"),
     *("--model", "--masks", "--params", "--from", "--scheduler", "--clinical", "--positive"),
-    *("--negative", "--leave-out"),
+    *("--negative", "--leave-out", "--classes", "--subgroups", "--hold-out", "--repeat", "runs"),
     *("--name", "--by", "--layout", "--patients", "--patient", "--doctor", "--conclusion"),
 }
 

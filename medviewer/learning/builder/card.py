@@ -1,12 +1,15 @@
 """Storing the builder's model, with its card."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from medviewer.base.errors import InputError
 from medviewer.base.text import DISCLAIMER, tr_later
+from medviewer.formats.images.opening import open_image
 from medviewer.learning.builder.built import Built
 from medviewer.learning.builder.record import KINDS, CaseSet, Run
 from medviewer.learning.credits import data_credits
@@ -16,10 +19,11 @@ from medviewer.learning.outputs import jsonable
 from medviewer.learning.population import training_population
 from medviewer.learning.recipes import Training
 from medviewer.models.bundle import Bundle, write_bundle
-from medviewer.models.classical import KIND, ClassicalModel, Fitted, pack
+from medviewer.models.classical import KIND, ClassicalModel, Fitted, head_name, pack
 from medviewer.models.predictor import Territory
 
 _TYPICAL_PERCENT = 99
+_FILES_LOOKED_AT = 10
 _ONE_SOURCE = tr_later("Validated only on cases from the source of its training data.")
 
 
@@ -85,9 +89,20 @@ def write_model(model: Fitted, built: Built, run: Run, training: Training) -> Bu
         "self_test": self_test,
         "card": card,
     }
+    if are_phantoms([sample.case.file for sample in cohort.samples]):
+        description["simulated"] = True
     bundle = write_bundle(training.out, jsonable(description), files | memory_file(built.learnt))
     ClassicalModel(bundle)  # runs the self-test on what was stored
     return bundle
+
+
+def are_phantoms(files: list[Path]) -> bool:
+    """Whether any of a spread of the files is generated, as the demo's study is."""
+    for file in files[:: len(files) // _FILES_LOOKED_AT + 1]:
+        with suppress(InputError):
+            if open_image(file, quick=True).synthetic:
+                return True
+    return False
 
 
 def _elsewhere(case_set: CaseSet) -> dict[str, Any]:
@@ -98,7 +113,8 @@ def _elsewhere(case_set: CaseSet) -> dict[str, Any]:
 
 
 def _territory(built: Built) -> Territory:
-    columns = np.unique(built.predictors["image"].columns)
+    heads = [head_name("image", index) for index in range(len(built.outcomes))]
+    columns = np.unique(np.concatenate([built.predictors[name].columns for name in heads]))
     values = built.cohort.values[np.ix_(built.outcome.trained_on, columns)]
     low, median, high = np.nanpercentile(values, [10, 50, 90], axis=0)
     widest = np.nanmax(values, axis=0) - np.nanmin(values, axis=0)

@@ -41,7 +41,13 @@ def readings(typed: str) -> list[Period]:
             return [(first, first.replace(day=calendar.monthrange(year, month)[1]))]
     if named and len(numbers) > 1 and numbers[0] > 31:
         text = f"{numbers[0]}-{named[0]}-{numbers[1]}"
-    return [(day, day) for day in possible_dates(text) if 1900 <= day.year < 2100]
+    # A year written as 99 is of the last century.
+    days = (
+        day.replace(year=day.year - 100) if day.year >= 2069 else day
+        for day in possible_dates(text)
+        if 1900 <= day.year < 2100
+    )
+    return [(day, day) for day in days]
 
 
 def day_first(cells: Iterable[str]) -> bool | None:

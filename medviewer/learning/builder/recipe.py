@@ -96,9 +96,7 @@ class _Build:
         metrics = summary(run, built) | memory_metrics(built.learnt)
         metrics |= {"report": written, "labels": intake.classes.listed(intake.counts)}
         if self._remarks:
-            text = tr(
-                "There are {count} remarks on ROIs, such as calipers inside; see report.html."
-            )
+            text = tr("Remarks on ROIs, such as calipers inside: {count}. See report.html.")
             metrics["warnings"].append(text.format(count=len(self._remarks)))
         self._write(run.headline, rows, metrics)
         return write_model(model, built, run, training)
@@ -247,12 +245,12 @@ def _lost_note(funnel: Funnel, cohort: Cohort) -> list[str]:
 def _notes(measured: Measured, plan: Plan, failures: Sequence[InputError]) -> tuple[str, ...]:
     notes = []
     if failures:
-        message = tr("{count} rows or images could not be used and were left out.")
+        message = tr("Rows or images that could not be used and were left out: {count}.")
         notes.append(message.format(count=len(failures)))
     if plan.whole_image:
         notes.append(tr("Each region of interest was the whole image."))
     if plan.outliner and measured.outlined:
-        message = tr("{count} boxes were turned into outlines by the network {name}.")
+        message = tr("Boxes that the network {name} turned into outlines: {count}.")
         notes.append(message.format(count=measured.outlined, name=plan.outliner.name))
     return tuple(notes)
 

@@ -12,6 +12,7 @@ from medviewer.learning.builder.record import Run
 from medviewer.learning.builder.renewing import renew
 from medviewer.learning.builder.stored import load_run
 from medviewer.learning.evaluation.run import Evaluation, Scores, missing_scale
+from medviewer.learning.manifest.labels import count_labels
 from medviewer.learning.outputs import RUN_FILE
 from medviewer.models.bundle import Bundle
 from medviewer.models.classical import ClassicalModel
@@ -42,6 +43,8 @@ def evaluate_classical(bundle: Bundle, evaluation: Evaluation) -> Scores:
         "far_from_training": applied.far.mean(),
         **unscaled,
     }
+    if model.classes:
+        metrics["labels"] = classes.listed(count_labels(evaluation.cases, evaluation.sides))
     if run and test:
         run = joined(run, applied, "external", test.name, test.notes)
         metrics |= {"uses": run.set(run.latest).uses, "joined_run_as": run.latest}

@@ -137,7 +137,8 @@ def evaluate(
         if test and "uses" not in metrics:
             metrics["uses"] = count_use(cases)
         counts = count_labels(cases, evaluation.sides) if evaluation.sides else []
-        metrics |= {"labels": [one.to_json() for one in counts], "seen_in_training": seen}
+        metrics.setdefault("labels", [one.to_json() for one in counts])
+        metrics["seen_in_training"] = seen
         metrics["warnings"] = [*notes, *left_out_note(counts), *metrics.get("warnings", ())]
         write_outputs(out, {"model": model, "split": split, **metrics}, rows, failures)
     return read_metrics(out)
