@@ -1,6 +1,6 @@
 """The default recipe on the breast set, and the same procedure where there is nothing to find.
 
-python benchmarks/builder_accuracy.py [--seeds N] [--null-runs N]
+python benchmarks/builder_accuracy.py [--seeds N] [--null-runs N] [--quick]
 """
 
 import argparse
@@ -16,7 +16,7 @@ from medviewer.learning.builder.design import make_design
 from medviewer.learning.builder.measuring import measure
 from medviewer.learning.builder.options import Options
 from medviewer.learning.builder.pipelines import entry_title
-from medviewer.learning.builder.recipe import make_plan
+from medviewer.learning.builder.recipe import make_plan, settled
 from medviewer.learning.builder.validation import validate
 from medviewer.learning.manifest.cases import read_cases
 from medviewer.learning.metrics import binary_metrics
@@ -47,15 +47,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--null-runs", type=int, default=10)
+    parser.add_argument("--quick", action="store_true", help="without the five PCA pipelines")
     args = parser.parse_args()
-    cases, options = read_cases(MANIFEST), Options()
+    cases = read_cases(MANIFEST)
+    options = settled(Options(), cases, "")
+    if args.quick:
+        options = replace(options, selection=("lasso",))
     measured = measure(cases, make_plan(options, cases, ""), [], None, no_progress, never_cancel)
     cohort = make_cohort(measured.samples, measured.names, measured.values, POSITIVE)
+    chosen = []
     for seed in range(args.seeds):
         print(f"Nested cross-validated AUC, seed {seed}")
-        for title, metrics in nested(cohort, options, seed).items():
-            print(f"  {title:<46}{with_interval(metrics['auc'], metrics['auc_ci'])}", flush=True)
-    # All six pipelines and the choice among them, on fewer folds so that many runs are affordable.
+        results = nested(cohort, options, seed)
+        chosen.append(results[entry_title("image")]["auc"])
+        for title, metrics in results.items():
+            print(f"  {title:<56}{with_interval(metrics['auc'], metrics['auc_ci'])}", flush=True)
+    if len(chosen) > 1:
+        print(f"Over the seeds: mean {np.mean(chosen):.3f}, {min(chosen):.3f} to {max(chosen):.3f}")
+    # The same pipelines and the choice among them, on fewer folds so that many runs are affordable.
     options = replace(options, folds=3)
     for name, make in (("Shuffled labels", shuffled), ("Noise repeated in frames", repeated_noise)):
         areas = [

@@ -1,4 +1,4 @@
-"""Time and memory from images to report, for a study of the published size or ten times it.
+"""Time and memory from images to paper.docx, for a study of the published size or ten times it.
 
 python benchmarks/builder_study.py [--scale 10]
 
@@ -79,6 +79,8 @@ def main() -> None:
         process = subprocess.Popen([*command, "--jobs", "2"], env=environment, stdout=sys.stderr)
         peak_gb = watch(process)
         wall_s, times = time.perf_counter() - started, os.times()
+        if not (folder / "model" / "paper.docx").is_file():
+            sys.exit("No paper.docx was written")
     print(
         f"{round(PATIENTS * scale)} patients, {round(ROIS * scale)} ROIs, empty cache, 2 jobs: "
         f"{wall_s:.0f} s wall, {times.children_user + times.children_system:.0f} s CPU, "

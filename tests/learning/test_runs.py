@@ -8,9 +8,11 @@ import PIL.Image
 import pytest
 
 import medviewer
+from medviewer.analyses.card import card_of
 from medviewer.base.errors import InputError
 from medviewer.base.progress import never_cancel
 from medviewer.cli.main import main
+from medviewer.core.finding import Finding, Result, Status
 from medviewer.formats.tables.table import read_table
 from medviewer.learning.builder import runs
 from medviewer.learning.builder.design import make_design
@@ -151,12 +153,12 @@ def test_three_classes_in_training_evaluation_and_analysis(tmp_path):
     for number in range(30):
         path = tmp_path / f"{number}.png"
         mean, spread = ((100, 30), (100, 12), (50, 12))[number % 3]
-        pixels = np.random.default_rng(number).normal(mean, spread, (48, 48)).clip(0, 200)
+        pixels = np.random.default_rng(number).normal(mean, spread, (128, 128)).clip(0, 200)
         PIL.Image.fromarray(pixels.astype(np.uint8)).save(path)
         outline_image(path)
-        rows.append(f"{path.name},{names[number % 3]},p{number},0.1")
+        rows.append(f"{path.name},{names[number % 3]},p{number}")
     for name, own in (("learn", rows[:24]), ("other", rows[24:])):
-        (tmp_path / f"{name}.csv").write_text("\n".join(["file,label,patient,spacing_mm", *own]))
+        (tmp_path / f"{name}.csv").write_text("\n".join(["file,label,patient", *own]))
     model, words = tmp_path / "model", [*SMALL, "--set", "nested=yes", "--classes", *names]
     assert run("train", "radiomics", tmp_path / "learn.csv", "--out", model, *words) == 0
     metrics = read_metrics(model)
@@ -176,6 +178,9 @@ def test_three_classes_in_training_evaluation_and_analysis(tmp_path):
         assert found["predicted_class"] == "schwannoma"
         expected = {name: float(row[f"probability_{name}"]) for name in names}
         assert found["class_probabilities"] == pytest.approx(expected, abs=1e-4)
+    shown = Finding((0, 0, 1, 1), (), probability=0.01, details=result["findings"][0])
+    card = card_of(Result(Path(), 0, "gist", Status.ASSESSED, probability=0.01), shown)
+    assert card.opinion.heading == "Model's opinion: schwannoma"
 
 
 def test_the_rad_score_is_out_of_fold_and_its_formula_finds_the_signal():
