@@ -3,14 +3,16 @@
 import re
 from collections.abc import Collection
 from functools import cache
+from typing import TYPE_CHECKING
 
 from medviewer.analyses.registry import IMAGE_TASKS, TASKS, implied_task
 from medviewer.analyses.task import Task
 from medviewer.core.image import Frame, Image
-from medviewer.models import input_check
 from medviewer.models.catalog import choose_part
 from medviewer.models.population import Population
-from medviewer.models.screen import is_white_light
+
+if TYPE_CHECKING:
+    from medviewer.models.input_check import InputModel, Likeness
 
 
 def allows(task: Task, image: Image) -> bool:
@@ -24,16 +26,20 @@ def allows(task: Task, image: Image) -> bool:
     return not Population(body_parts=task.expects.usual.body_parts).refusal(image.subject)
 
 
-def task_for(image: Image, frame: Frame, words: Collection[str], usual: str, *, first: bool) -> str:
-    """By its header, then by `words` (its labels and folders), then by its pixels.
-
-    The pixels of the `first` image of a folder weigh more than those of a later one.
-    """
+def stated_task(image: Image, words: Collection[str]) -> str:
+    """By its header, then by `words`: its labels and folders. Empty if they do not say."""
     possible = [task for task in _tasks() if allows(task, image)]
     stated = [task for task in possible if _is_stated(task, image, possible)]
     stated += [task for task in possible if task.name == implied_task(words)]
-    if stated or not possible:
-        return stated[0].name if stated else usual
+    return stated[0].name if stated else ""
+
+
+def seen_task(image: Image, frame: Frame, usual: str, *, first: bool) -> str:
+    """By its pixels. Those of the `first` image of a folder weigh more than a later one's."""
+    from medviewer.models.input_check import ULTRASOUND
+    from medviewer.models.screen import is_white_light
+
+    possible = [task for task in _tasks() if allows(task, image)]
     current, model = TASKS[usual], _input_model()
     seen = model.compare(frame.grey()) if model else None
     for task in possible:
@@ -46,7 +52,7 @@ def task_for(image: Image, frame: Frame, words: Collection[str], usual: str, *, 
         return next(near, general)
     if not (first and current.expects and current.expects.kind):
         return usual
-    other_organ = seen is not None and seen.nearest == input_check.ULTRASOUND
+    other_organ = seen is not None and seen.nearest == ULTRASOUND
     return general if other_organ or is_white_light(frame.rendered) else usual
 
 
@@ -63,9 +69,9 @@ def _is_stated(task: Task, image: Image, possible: list[Task]) -> bool:
     return takers == [task]
 
 
-def _is_recognised(task: Task, seen: input_check.Likeness, frame: Frame) -> bool:
+def _is_recognised(task: Task, seen: "Likeness", frame: Frame) -> bool:
     expects = task.expects
-    if not (expects and expects.kind in input_check.ASSESSABLE and seen.passes(expects.kind)):
+    if not (expects and expects.kind in seen.distances and seen.passes(expects.kind)):
         return False
     doubt = expects.doubt and expects.doubt(frame.grey())
     return not (doubt or (expects.misfit and expects.misfit(frame.rendered)))
@@ -79,6 +85,8 @@ def _gives_way(current: Task, other: Task, possible: list[Task]) -> bool:
 
 
 @cache
-def _input_model() -> input_check.InputModel | None:
+def _input_model() -> "InputModel | None":
+    from medviewer.models.input_check import InputModel
+
     bundle = choose_part("", "input-check")
-    return input_check.InputModel(bundle) if bundle else None
+    return InputModel(bundle) if bundle else None

@@ -218,7 +218,8 @@ def test_pictures_choose_by_their_pixels_but_not_against_a_folder(qtbot, window,
     open_path(qtbot, window, tmp_path / "scopes")
     window.choices.set_task("gist")
     open_path(qtbot, window, tmp_path / "neck")
-    assert window.choices.task == "thyroid"
+    analyze(qtbot, window)
+    assert window.viewport.result.task == window.choices.task == "thyroid"
     open_path(qtbot, window, tmp_path / "scopes")
     press(window, "D")
     settle(qtbot, window)

@@ -15,6 +15,8 @@ from medviewer.gui.shell.viewport import Viewport
 from medviewer.library.store.folder import digest
 
 _SETTING = "analysis.chosen"
+_ANALYSES = "analysis.used"
+"""Looking at pixels takes 85 MB, which someone who only annotates should not pay."""
 _JOB = "choose task"
 _MOST_REMEMBERED = 1000
 
@@ -30,8 +32,15 @@ class TaskChooser(QObject):
         """The folder of which an image has been looked at."""
         self._for_next_image = False
         choices.task_chosen.connect(self._remember)
+        for signal in (choices.task_needed, viewport.analyze_requested):
+            signal.connect(self._begin_looking)
         viewport.image_changed.connect(self._choose)
         self._choose()
+
+    def _begin_looking(self) -> None:
+        if not self._shell.settings.get(_ANALYSES, False):
+            self._shell.settings.set(_ANALYSES, True)
+            self._choose()
 
     def _remember(self) -> None:
         self._shell.workers.cancel(_JOB)
@@ -62,15 +71,19 @@ class TaskChooser(QObject):
         names = [above.name for above in image.path.parents if above.is_relative_to(folder)]
         words = [] if self._reader.blind else [*names, *(roi.label for roi in document.rois)]
 
+        looks = self._shell.settings.get(_ANALYSES, False)
+
         def work(*_: object) -> str:
-            from medviewer.analyses.choosing import allows, task_for
+            from medviewer.analyses.choosing import allows, seen_task, stated_task
 
             if held and allows(TASKS[held], image):
                 return held
-            return task_for(image, frame, words, usual, first=first)
+            if stated := stated_task(image, words):
+                return stated
+            return seen_task(image, frame, usual, first=first) if looks else usual
 
         def take(task: str) -> None:
-            self._judged = folder
+            self._judged = folder if looks else None
             self._choices.suggest_task(task)
 
         # In the lane of Analyze, so that an analysis asked for meanwhile comes after it.

@@ -28,6 +28,7 @@ def install(
     choices: Choices,
     reader: Reader,
 ) -> None:
+    TaskChooser(shell, folder, viewport, choices, reader)  # first, to hear of Analyze first
     runner = Runner(shell, folder, viewport, choices, reader)
 
     def analyze() -> None:
@@ -60,7 +61,6 @@ def install(
     _add_clinical_form(shell, viewport, choices)
     shell.layout.add_panel("results", tr("Results"), panel, revealing=True)
     runner.state_changed.connect(show_failure)
-    TaskChooser(shell, folder, viewport, choices, reader)
     runner.restore()
     for signal in (viewport.image_changed, folder.files.arranged):
         signal.connect(update_availability)

@@ -58,10 +58,16 @@ def install(
     def panel() -> QWidget:
         from medviewer.gui.lesions.panel import LesionPanel
 
+        choices.task_needed.emit()
         return LesionPanel(shell, folder, choices, reader, lesions(), _forms(shell))
 
     def analyze_exam() -> None:
         viewport.about_to_leave.emit()
+        choices.task_needed.emit()
+        # In turn after the choice of the task.
+        shell.workers.start(lambda *_: None, lambda _: start_ahead(), lane="analysis")
+
+    def start_ahead() -> None:
         shell.layout.show_panel("results")
         if TASKS[choices.task].lesion_label:
             shell.layout.show_panel(PANEL)

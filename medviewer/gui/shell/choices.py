@@ -16,6 +16,8 @@ class Choices(QObject):
     task_changed = Signal()
     task_chosen = Signal()
     """The user has chosen `task` themselves. It may be the one that was in use."""
+    task_needed = Signal()
+    """Emit it before the task matters. The image's pixels are not consulted until then."""
     models_changed = Signal()
     options_changed = Signal()
     train_requested = Signal(str)
