@@ -14,6 +14,7 @@ from medviewer.formats.pentacam.notes import notes_path, read_notes
 from medviewer.formats.pentacam.writer import write_exam
 from medviewer.gui.report.dialog import ReportDialog
 from tests.gui.driving import answer_notice, notices, open_path, press, settle
+from tests.gui.report.test_dialog import field
 from tests.learning.small_corneas import write_clinic
 
 
@@ -57,7 +58,7 @@ def pick(box, text):
 
 def test_a_folder_becomes_patients_whose_maps_share_one_cursor(qtbot, window, page):
     tree = page.exams.tree
-    assert [tree.topLevelItem(row).childCount() for row in range(3)] == [4, 2, 1]
+    assert [tree.topLevelItem(row).childCount() for row in range(3)] == [5, 2, 1]
     assert page.findings.category.text() == "Keratoconus"
     reasons = [own.text() for own in page.findings.findChildren(QLabel)]
     *signs, summary = page.result.reasons
@@ -146,6 +147,7 @@ def test_any_file_opens_its_exam_and_a_damaged_one_says_why(qtbot, window, data,
 
 def test_a_folder_that_also_holds_images_offers_its_exams(qtbot, window, exports):
     PIL.Image.new("L", (20, 20)).save(exports / "scan.png")
+    window.shell.settings.set("list", "files")  # the patient list shows them itself
     open_path(qtbot, window, exports)
     assert window.shell.layout.page == "images"
     answer_notice(window, "Show them")
@@ -263,6 +265,6 @@ def test_a_reports_conclusion_is_kept(qtbot, window, page):
         page.report_button.click()
         settle(qtbot, window)
         (dialog,) = (each for each in window.findChildren(ReportDialog) if each.isVisible())
-        assert dialog.preview.pages and dialog.conclusion.toPlainText() == kept
-        dialog.conclusion.setPlainText("建议交联")
+        assert dialog.preview.pages and field(dialog, "conclusion").toPlainText() == kept
+        field(dialog, "conclusion").setPlainText("建议交联")
         dialog.reject()

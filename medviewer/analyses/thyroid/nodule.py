@@ -45,7 +45,8 @@ class Nodule(Lesion):
     def entry(self) -> Entry:
         """The doctor's answers over all views. A sign that any view shows counts."""
         entry = most_suspicious(self._entries)
-        return replace(entry, **dict.fromkeys(self.disputed_place))
+        unstated: dict[str, Any] = dict.fromkeys(self.disputed_place)
+        return replace(entry, **unstated)
 
     @property
     def disputed_place(self) -> tuple[str, ...]:

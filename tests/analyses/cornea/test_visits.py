@@ -1,6 +1,5 @@
 """Progression, the planned ablation, and the one report of a patient."""
 
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -109,7 +108,7 @@ def test_an_eye_that_was_last_examined_earlier_bears_its_date(tmp_path):
 def test_notes_without_a_plan_open_and_a_wrong_plan_is_named(tmp_path):
     files = next(find_exams([write(tmp_path, QUIET)]))
     notes_path(files).write_text('{"format_version": 1, "diameter_mm": 11, "regions_mm": []}')
-    assert (notes := read_notes(files)) == Notes(diameter_mm=11)
-    write_notes(files, replace(notes, plan=Plan(-5, 60)))
+    assert read_notes(files) == Notes(diameter_mm=11)
+    write_notes(files, Notes(plan=Plan(-5, 60)))
     with pytest.raises(InputError, match="out of range"):
         read_notes(files)
