@@ -89,6 +89,7 @@ def check_radiomics_and_gist(program: Program, data: Path) -> str:
     program.run("train", "radiomics", manifest, "--out", out, "--task", "gist", *switches)
     auc = json.loads((out / "metrics.json").read_bytes())["auc"]
     require(list(out.rglob("*.svg")) and list(out.rglob("*.png")), "it drew no figures")
+    require((out / "paper.docx").is_file(), "it wrote no paper")
     cases = program.scratch / "lesion"
     cases.mkdir()
     unseen = _read_csv(data / "breast" / "manifest.csv")[-1]

@@ -16,7 +16,7 @@ import own_code
 from manual import write_manual
 from notices import used_distributions, write_notices
 from program_icon import write_icon
-from trimming import gpl_parts, trimmed
+from trimming import UNUSED_MODULES, gpl_parts, trimmed
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--training", action="store_true")
@@ -31,7 +31,8 @@ EXCLUDED = [
     *("readline", "dbm", "pingouin", "libjpeg", "torchvision_extra_decoders"),  # GPL, or link to it
     "av",  # Its wheels carry GPL encoders.
     *("radiomics", "pywt", "skimage", "pykwalify", "dask", "distributed"),
-    *("statsmodels", "pandas", "seaborn", "xarray", "patsy", "pytest", "IPython", "tkinter", "gmpy2"),
+    *UNUSED_MODULES,
+    *("seaborn", "xarray", "pytest", "IPython", "tkinter", "gmpy2"),
     *("pyqtgraph.opengl", "pyqtgraph.examples", "pyqtgraph.jupyter"),
     *("PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtUiTools"),
     *(() if options.training else (*TRAINING_ONLY, "setuptools", "pkg_resources")),
@@ -79,10 +80,13 @@ analysis = Analysis(
     ],
     datas=[
         *collect_data_files("chardet"),
+        *collect_data_files("docx"),
         *collect_data_files("highdicom"),
         *collect_data_files("xgboost", includes=["VERSION"]),
         *collect_data_files("lightgbm", includes=["VERSION.txt"]),
     ],
+    # python-docx finds its templates by way of this folder, which must therefore exist.
+    module_collection_mode={"docx.parts": "pyz+py"},
     hooksconfig={"matplotlib": {"backends": ["Agg", "SVG", "PDF"]}},
 )
 request.remember([*(name for name, _, _ in analysis.pure), *PY3_BASE_MODULES, *sys.builtin_module_names])

@@ -10,12 +10,23 @@ from pathlib import Path
 Entry = tuple[str, str, str]
 """PyInstaller's: the place in the program, the source, and the kind."""
 
+_UNUSED_OF_STATSMODELS = (
+    *("api", "datasets", "discrete", "distributions", "duration", "gam", "imputation"),
+    *("miscmodels", "multivariate", "nonparametric", "othermod", "robust", "sandbox"),
+    *("treatment", "tsa"),
+)
+UNUSED_MODULES = (
+    *(f"statsmodels.{name}" for name in _UNUSED_OF_STATSMODELS),
+    *("formulaic", "pandas.io.clipboard", "pandas.plotting._matplotlib"),
+    *("lxml.html", "lxml.isoschematron", "lxml.objectify"),
+)
+"""Only functions that the program never calls import these, but PyInstaller would follow them."""
 _UNUSED = re.compile(
     r"/plugins/(egldeviceintegrations|generic|networkinformation|qmltooling|tls)/"
     r"|/plugins/.*q(eglfs|gtk3|linuxfb|minimalegl|pdf|tvirtualkeyboard|vkkhrdisplay|vnc)"
     r"|/translations/(?!qt(base)?_zh_CN)"
     r"|onnxruntime/capi/libonnxruntime\."
-    r"|(sklearn/datasets|mpl-data/sample_data)/"
+    r"|(sklearn/datasets|mpl-data/sample_data|pandas/io/formats/templates|default-docx-template)/"
 )
 # Every Linux desktop has these, and a copy of ours would clash with its drivers and settings.
 _FROM_THE_DESKTOP = re.compile(

@@ -70,6 +70,8 @@ def libraries() -> Iterator[Check]:
     yield Check("scikit-learn", partial(_learns, "sklearn.svm", "SVC"))
     yield Check("XGBoost", partial(_learns, "xgboost", "XGBClassifier", n_jobs=1))
     yield Check("LightGBM", partial(_learns, "lightgbm", "LGBMClassifier", n_jobs=1, verbose=-1))
+    yield Check("statsmodels", _regresses)
+    yield Check("python-docx", _writes_a_document)
     yield Check("chardet", _reads_gbk)
     yield Check(tr("The window"), _can_open_window, required=False)
     yield Check(tr("Training networks"), _can_train, required=False)
@@ -95,6 +97,32 @@ def _learns(module: str, name: str, **settings: int) -> str:
     if np.mean(model.predict(values) == truth) < 0.9:
         raise MedviewerError(tr("it gives wrong answers on this computer"))
     return import_module(module.partition(".")[0]).__version__
+
+
+def _regresses() -> str:
+    """The odds are two to one with the sign, and one to two without."""
+    import numpy as np
+
+    from medviewer.learning.statistics.comparison import fleiss_kappa, holm
+    from medviewer.learning.statistics.regression import fit_logistic
+
+    sign, truth = np.repeat([1.0, 0.0], 3), np.array([1, 1, 0, 1, 0, 0], bool)
+    slope = fit_logistic(sign[:, None], truth).coefficients[1].value
+    kappa = fleiss_kappa(np.c_[truth, truth])
+    if not kappa or not np.allclose([np.exp(slope), holm([0.1, 0.5])[0], kappa.value], [4, 0.2, 1]):
+        raise MedviewerError(tr("it gives wrong answers on this computer"))
+    return import_module("statsmodels").__version__
+
+
+def _writes_a_document() -> str:
+    import docx
+
+    from medviewer.learning.paper.document import document
+
+    written = docx.Document(io.BytesIO(document(_FONT_SAMPLE, "2000-01-01T00:00Z", [], {})))
+    if written.paragraphs[0].text != _FONT_SAMPLE:
+        raise MedviewerError(tr("it gives wrong answers on this computer"))
+    return docx.__version__
 
 
 def _reads_gbk() -> None:

@@ -137,3 +137,15 @@ def test_the_menu_entry_names_the_folder_where_the_program_lies(tmp_path):
     subprocess.run(["sh", folder / "add-to-menu.sh"], env=environment, check=True)
     lines = (tmp_path / "applications" / "medviewer.desktop").read_text("utf-8").splitlines()
     assert [line for line in lines if line.startswith("Exec")] == [f'Exec="{folder}/medviewer" %f']
+
+
+def test_the_papers_libraries_work_without_the_modules_that_are_left_out(script):
+    code = (
+        f"import sys; sys.modules.update(dict.fromkeys({script('trimming').UNUSED_MODULES}))\n"
+        "from medviewer.cli.doctor_checks import libraries\n"
+        "print(*(c.run() for c in libraries() if c.name in ('statsmodels', 'python-docx')))"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.split() == [*map(metadata.version, ("statsmodels", "python-docx"))], (
+        done.stderr
+    )

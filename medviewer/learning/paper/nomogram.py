@@ -35,7 +35,7 @@ def draw_nomogram(nomogram: Nomogram, disease: str, canvas: "Canvas") -> None:
     axes.set_axis_off()
     tens = {f"{at:g}": at for at in round_marks(0, MOST_POINTS)}
     axes.vlines([*tens.values()], 0, rows[-1] - 0.7, color="0.92", linewidth=0.5, zorder=0)
-    _ruler(axes, 0, tr("Points"), tens, "black", minor=5)
+    _ruler(axes, 0, tr("Variable points"), tens, "black", minor=5)
     most = 0.0
     for row, scale in zip(rows, nomogram.scales, strict=False):
         marks = {mark_text(mark): at for mark, at in nomogram.points(scale).items()}

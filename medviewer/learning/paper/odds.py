@@ -123,12 +123,12 @@ def _ratios_table(
     header = [
         tr("Variable"),
         "n",
-        f"{tr('Univariable OR')} ({confidence()})",
+        tr("Univariable OR ({interval})").format(interval=confidence()),
         "p",
         tr("Adjusted p"),
     ]
     if together:
-        header += [f"{tr('Multivariable OR')} ({confidence()})", "p"]
+        header += [tr("Multivariable OR ({interval})").format(interval=confidence()), "p"]
     note = tr(
         "OR, odds ratio; that of a number is for one unit. A patient with a blank is left out of "
         "each regression that needs it. The univariable p values are adjusted by Holm's method."
@@ -156,7 +156,7 @@ def _nomogram(found: Findings, fitted: Nomogram) -> Iterator[Block]:
         if row[3] != UNKNOWN
     )
     yield prose(cited(text, "nomogram", "performance_nomogram", "nomogram_points"), *results)
-    lines = [f"{tr('Log-odds')} = {fitted.intercept:.5g}"]
+    lines = [tr("Log-odds") + f" = {fitted.intercept:.5g}"]
     for scale in fitted.scales:
         weights = {f"[{scale.name} = {mark}]": at for mark, at in scale.effects.items()}
         for name, weight in ({scale.name: scale.weight} if scale.numeric else weights).items():
@@ -183,7 +183,7 @@ def _nomogram(found: Findings, fitted: Nomogram) -> Iterator[Block]:
         for mark, points in fitted.points(scale).items()
     ]
     rows += [[tr("Probability"), f"{p:g}", f"{fitted.total_at(p):.2f}"] for p in PROBABILITIES]
-    header = [tr("Variable"), tr("Value"), tr("Points")]
+    header = [tr("Variable"), tr("Value"), tr("Variable points")]
     yield Table("nomogram_points", tr("The nomogram's points"), header, rows, "", Place.FILE)
 
 

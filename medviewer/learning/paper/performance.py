@@ -78,7 +78,7 @@ def performance(found: Findings) -> Iterator[Block]:
         for one in found.tests
         for level, metrics in one.levels.items()
     ]
-    header = [tr("Set"), tr("Level"), "n", *names.values()]
+    header = [tr("Set"), tr("Counted by"), "n", *names.values()]
     title = tr("The chosen model at each level")
     yield Table("levels", title, header, rows, place=Place.SUPPLEMENT, grouped=1)
 

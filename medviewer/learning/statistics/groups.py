@@ -24,7 +24,7 @@ def table_one(
         rows += _numbers(name, samples) if numeric else _categories(name, samples)
         if not present.all():
             missing = [str((mask & ~present).sum()) for mask in groups.values()]
-            rows.append([f"{name}: {tr('missing')}", *missing, "", ""])
+            rows.append([tr("{name}: missing").format(name=name), *missing, "", ""])
     return [*header, tr("Test used"), "p"], rows
 
 

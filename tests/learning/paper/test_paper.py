@@ -176,7 +176,10 @@ def test_the_nomogram_as_drawn_gives_back_the_regressions_probability(run):
     places = [np.array([scales["site"][level] for level in site])]
     for title, values in (("Rad-score", score), ("age (y)", age)):
         places.append(along(values, scales[title], scales[title].values()))
-    total = sum(along(place, scales["Points"].values(), scales["Points"]) for place in places)
+    total = sum(
+        along(place, scales["Variable points"].values(), scales["Variable points"])
+        for place in places
+    )
     place = along(total, scales["Total points"], scales["Total points"].values())
     marks = scales["Probability of GIST"]
     assert len(marks) >= 5
