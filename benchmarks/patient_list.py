@@ -80,14 +80,14 @@ def probe(folder: Path, launched: float, reopening: bool) -> None:
     def timed(title: str, act: Any, done: Any) -> Script:
         spans = []
         for number in range(STEPS):
-            wall, cpu, before = time.time(), time.thread_time(), done()
+            wall, cpu, before = time.time(), time.process_time(), done()
             act(number)
             yield lambda before=before: done() != before
-            spans.append((1000 * (time.time() - wall), 1000 * (time.thread_time() - cpu)))
+            spans.append((1000 * (time.time() - wall), 1000 * (time.process_time() - cpu)))
             yield 100
         walls, cpus = zip(*spans, strict=True)
         print(f"  {title}: median {median(walls):.0f} ms, longest {max(walls):.0f} ms", end="")
-        print(f" (GUI thread's CPU: {median(cpus):.0f} and {max(cpus):.0f} ms)")
+        print(f" (CPU of all threads: {median(cpus):.0f} and {max(cpus):.0f} ms)")
 
     def script(window: Any) -> Script:
         yield lambda: images and any(count for count, *_ in lists)

@@ -29,7 +29,8 @@ _ANCHORS = 4
 
 def read_details(files: Iterable[Path], locate: Locate | None = None) -> dict[Path, Sheet]:
     """For each file that has any. A damaged store gives none here, and is never written over."""
-    folders, stores = defaultdict(list), defaultdict(list)
+    folders: dict[str, list[Path]] = defaultdict(list)
+    stores: dict[Path, list[Path]] = defaultdict(list)
     for file in files:
         folders[str(file).rpartition(os.sep)[0]].append(file)
     for own in folders.values():

@@ -25,7 +25,7 @@ class Header(QWidget):
         self.age, self.date = label(wrap=False), label(role="heading", wrap=False)
         self.newer = self._link("newer_exam", "")
         self.newer.setStyleSheet(f"color: {theme.WARNING}")
-        self.prior = button("", lambda: chart.prior and chart.open(chart.prior))
+        self.prior = button("", lambda: chart.open(chart.prior) if chart.prior else None)
         self.details = self._link("patient_details", tr("Details…"))
         row = QHBoxLayout(self)
         row.setContentsMargins(10, 0, 10, 0)

@@ -1,5 +1,6 @@
 """The open exam: whose it is, its files, and the patient's other exams."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _LARGE_FOLDER = 300
 _MANY_PICTURES = 2000
 """Beyond this, plain pictures are sorted into patients only for someone who asks for that list."""
 _PAUSE_S = 0.25
+_HEAD_START_S = 0.6
 
 
 @dataclass(frozen=True)
@@ -149,21 +151,27 @@ class Chart(QObject):
         self._shell.workers.start(read, take, self._fail, lane="roster", key="roster")
 
     def _recall(self) -> None:
-        root, whole = self._folder.path, self._browser.whole
+        """In the listing's lane, so that the list is drawn before the folder is walked."""
+        root, whole, found = self._folder.path, self._browser.whole, threading.Event()
 
         def recall(*_: object) -> tuple["Roster | None", bool]:
             from medviewer.library.roster import remembered_roster
             from medviewer.library.store.folder import find_study
 
             assert root is not None
-            return remembered_roster(root) if whole else None, find_study(root) is not None
+            if roster := remembered_roster(root) if whole else None:
+                found.set()
+            return roster, find_study(root) is not None
 
-        def take(found: tuple["Roster | None", bool]) -> None:
-            roster, self._in_study = found
+        def take(recalled: tuple["Roster | None", bool]) -> None:
+            roster, self._in_study = recalled
             if roster:
                 self._take(roster, roster.named)
 
-        self._shell.workers.start(recall, take, lane="list", key="recall")  # ahead of the listing
+        self._shell.workers.start(recall, take, lane="list", key="recall")
+        self._shell.workers.start(
+            lambda *_: time.sleep(_HEAD_START_S * found.is_set()), lane="list"
+        )
 
     def _take(self, roster: "Roster | None", named: bool) -> None:
         if roster is None or roster is not self.roster:

@@ -41,7 +41,8 @@ class Layout(QWidget):
         self._withheld = False
         self.page = IMAGES_PAGE
         self.notices = Notices()
-        self.header = QWidget(objectName="header")
+        self.header = QWidget()
+        self.header.setObjectName("header")
         self.header.setFixedHeight(self.fontMetrics().height() + 10)  # held free, as the toolbar is
         self._header_row = _box(QHBoxLayout(self.header))
         self.page_buttons = QWidget()
