@@ -147,14 +147,16 @@ def test_the_wrongly_judged_come_with_their_files(study):
     assert all(Path(view.file).parent.name == x.patient for x in misses for view in x.views)
 
 
-def test_three_classes_in_training_evaluation_and_analysis(tmp_path):
+def test_three_classes_in_training_evaluation_and_analysis(data, tmp_path):
     names = ["GIST", "leiomyoma", "schwannoma"]
     rows = []
-    for number in range(30):
+    # An analysis refuses what is not ultrasound, so each lesion is painted into a real scan.
+    for number, scan in enumerate(sorted((data / "breast" / "images").iterdir())[:30]):
         path = tmp_path / f"{number}.png"
         mean, spread = ((100, 30), (100, 12), (50, 12))[number % 3]
-        pixels = np.random.default_rng(number).normal(mean, spread, (128, 128)).clip(0, 200)
-        PIL.Image.fromarray(pixels.astype(np.uint8)).save(path)
+        pixels = np.array(PIL.Image.open(scan).convert("L"))
+        pixels[:48, :48] = np.random.default_rng(number).normal(mean, spread, (48, 48)).clip(0, 200)
+        PIL.Image.fromarray(pixels).save(path, compress_level=1)
         outline_image(path)
         rows.append(f"{path.name},{names[number % 3]},p{number}")
     for name, own in (("learn", rows[:24]), ("other", rows[24:])):

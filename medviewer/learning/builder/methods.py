@@ -43,8 +43,8 @@ def _data(built: Built) -> Iterator[str]:
     counts = np.bincount(cohort.class_at("patient"), minlength=len(built.classes.names))
     classes = zip(built.classes.names, counts, strict=True)
     yield tr(
-        "The model was developed on {patients} patients ({classes}) with {lesions} lesions and "
-        "{frames} regions of interest."
+        "The development cases comprised {patients} patients ({classes}) with {lesions} lesions "
+        "and {frames} regions of interest."
     ).format(
         patients=counts.sum(),
         classes="; ".join(f"{name}: {count}" for name, count in classes),
