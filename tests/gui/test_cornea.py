@@ -76,7 +76,7 @@ def test_a_folder_becomes_patients_whose_maps_share_one_cursor(qtbot, window, pa
     pick(power.chooser, "Anterior chamber")
     assert power.plot.colours.unit == "mm"
 
-    for _ in range(4):
+    for _ in range(5):
         press(window, "D")
         assert page.result is None  # the last patient is gone before the next is read
     settle(qtbot, window)
