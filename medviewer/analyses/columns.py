@@ -35,7 +35,7 @@ LESION_COLUMNS = (
     STATUS,
     PROBABILITY,
     RATE,
-    Column("findings", tr_later("Findings"), 75),
+    Column("findings", tr_later("Found"), 75),
     Column("long_mm", tr_later("Size (mm)"), 92, TENTHS),
     NOTES,
 )
