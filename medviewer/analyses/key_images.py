@@ -93,7 +93,8 @@ def _marked(task: Task, views: Sequence[tuple[str, View, str]], unreviewed: bool
         marks = [Mark(outline(view.roi), mark, PROPOSAL, DASHED) for mark, view, _ in views]
         return _Offer(first.request, tr("{image}: unreviewed findings").format(image=where), marks)
     numbers = ", ".join(dict.fromkeys(mark for mark, _, _ in views))
-    parts = tr(task.lesion_title).format(number=numbers), tr(first.plane or "") or where, date
+    where = tr(first.plane) if first.plane else where
+    parts = tr(task.lesion_title).format(number=numbers), where, date
     marks = [Mark(outline(view.roi), mark) for mark, view, _ in views]
     return _Offer(first.request, " · ".join(filter(None, parts)), marks)
 

@@ -1,14 +1,15 @@
 """Signed reports and their addenda, which are only ever added.
 
 Each is two files named by their own SHA-256: the PDF, and a record that holds the PDF's hash. The
-exam's notes list the records, so a changed or missing file is noticed, and two people never write
-to one name.
+exam's notes list the records, and so do empty marks in case the notes are lost. Thus a changed or
+missing file is noticed, and two people never write to one name.
 """
 
 import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -19,11 +20,11 @@ from medviewer.base.text import tr
 from medviewer.formats.reading import decoding, read_input
 from medviewer.library.drafts import has_draft
 from medviewer.library.source import Locate
-from medviewer.library.store.folder import FORMAT_VERSION, checked_version, locked
+from medviewer.library.store.folder import FORMAT_VERSION, checked_version, fingerprint, locked
 from medviewer.library.store.homes import at_home, homes, keep
 from medviewer.library.store.notes import ExamNotes
 
-_FOLDER, _PREFIX = "reports", "signed "
+_FOLDER, _PREFIX, _MARK = "reports", "signed ", ".signed"
 _MOST_ANCHORS = 8
 _NO_NAMES = {
     "root", "admin", "administrator", "user", "guest", "owner", "default", "unknown", "anonymous",
@@ -77,9 +78,14 @@ def read_signed(files: Sequence[Path], locate: Locate | None = None) -> list[Sig
     """Of the exam with these files: reports before their addenda, each checked."""
     notes = ExamNotes(*files, locate=locate)
     folders = list(dict.fromkeys(home / _FOLDER for file in files for home in homes(file, locate)))
-    found = [
-        _read(name.removeprefix(_PREFIX), notes.get(name), folders) for name in notes.names(_PREFIX)
-    ]
+    tasks = {name.removeprefix(_PREFIX): notes.get(name) for name in notes.names(_PREFIX)}
+    present = list(filter(Path.is_dir, folders))
+    for file in files if present else ():
+        with suppress(InputError):
+            own = fingerprint(file)
+            for mark in (mark for folder in present for mark in (folder / own).glob(f"*{_MARK}")):
+                tasks.setdefault(mark.stem, "")
+    found = [_read(own_id, task, folders) for own_id, task in tasks.items()]
     return sorted(found, key=lambda one: len(one.follows))
 
 
@@ -94,7 +100,7 @@ def store_signed(files: Sequence[Path], locate: Locate | None, signed: Signed) -
     def write(home: Path) -> None:
         with locked(home / _FOLDER):
             for other in read_signed(files, locate):
-                if other.task == signed.task and other.id not in signed.follows:
+                if other.task in (signed.task, "") and other.id not in signed.follows:
                     text = tr(
                         "Not signed: {name} was first. Read theirs, and add to it if need be."
                     )
@@ -104,6 +110,7 @@ def store_signed(files: Sequence[Path], locate: Locate | None, signed: Signed) -
             # With several images, so that deleting one does not hide the report.
             for file in files[:: math.ceil(len(files) / _MOST_ANCHORS)]:
                 ExamNotes(file, locate=locate).enter({_PREFIX + own_id: signed.task}, signed.signer)
+                keep(file, locate, f"{_FOLDER}/{fingerprint(file)}/{own_id}{_MARK}", b"")
 
     at_home(files[0], locate, write)
 

@@ -29,7 +29,7 @@ _INK, _MUTED, _ACCENT, _ALERT, _RULE = "#16191d", "#5d6670", "#12616d", "#9a3412
 _BODY, _TABLE, _SMALL, _LEADING = 9.0, 8.0, 7.0, 1.33
 _GAP, _LOGO_WIDTH, _LOGO_HEIGHT = 8, 120, 40
 # A Chinese line may break after any character, but not before closing punctuation.
-_PIECE = re.compile(r"[\u2e80-\ud7af][，。、；：？！）》”]* *|[^ \u2e80-\ud7af]+ *| +")
+_PIECE = re.compile(r"(?:[\u2e80-\ud7af]|[^ \u2e80-\ud7af]+)[，。、；：？！）》”]* *| +")
 
 
 @dataclass(frozen=True)

@@ -52,9 +52,10 @@ def test_two_people_keep_each_others_parts_of_a_draft(files):
     assert read_draft(ExamNotes(*files), "gist").edits.keys() == {"findings", "impression"}
 
 
-def test_it_outlasts_a_rename_and_the_loss_of_an_image(files, tmp_path):
+def test_it_outlasts_a_rename_and_the_loss_of_an_image_and_the_notes(files, tmp_path):
     store_signed(files, None, REPORT)
     files[0].unlink()
+    shutil.rmtree(files[0].parent / ".medviewer/exams")
     moved = files[0].parent.rename(tmp_path / "王")
     (found,) = read_signed([(moved / "2.png").rename(moved / "x.png")])
     assert replace(found, id="") == REPORT

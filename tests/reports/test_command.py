@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from pydicom import dcmread
 
+from medviewer.analyses.cornea.exams import find_exams
 from medviewer.demo.cornea import write_demo
 from medviewer.library.drafts import Draft, write_draft
 from medviewer.library.signed import Signed, store_signed
@@ -38,8 +39,11 @@ def test_two_nodules_with_a_prior_take_one_page_at_any_rate(cli, patient, tmp_pa
 def test_both_eyes_take_one_page(cli, tmp_path):
     write_demo(tmp_path)
     newest = next(tmp_path.rglob("Simulated_Cone_OD_18032024*ELE.CSV"))
+    fellow = next(find_exams([next(tmp_path.rglob("Simulated_Cone_OS_18032024*ELE.CSV"))]))
+    ExamNotes(fellow.paths[0]).conclude("cornea", "Said of the left eye.", "")
     assert cli("report", "cornea", newest, "--out", tmp_path / "a.pdf").status == 0
     (page,) = page_texts(tmp_path / "a.pdf")
+    assert page.index("Said of the left eye.") < page.index("Right eye (OD):")
     assert page.index("Right eye (OD):") < page.index("Left eye (OS):") < page.index("Findings")
 
 

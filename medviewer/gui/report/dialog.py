@@ -50,7 +50,7 @@ class ReportDialog(QDialog):
         self._keeper: Keeper | None = None
         self._afresh = self._is_signing = False
         self.editor, self.signatures, self.preview = Editor(), Signatures(), Preview()
-        self.message = label(role="warning")
+        self._texts, self.message = _scrolling(self.editor), label(role="warning")
         self.doctor = QLineEdit(reader.name, placeholderText=tr("Your name"))
         self.sign_button = button(tr("Sign"), self._sign, primary=True)
         self.save_button = button(tr("Save PDF…"), self._ask_path)
@@ -107,7 +107,7 @@ class ReportDialog(QDialog):
     def _arrange(self) -> None:
         side = QVBoxLayout()
         side.addWidget(self.signatures)
-        side.addWidget(_scrolling(self.editor), 1)
+        side.addWidget(self._texts, 1)
         side.addWidget(self._progress)
         side.addWidget(self.message)
         both = QHBoxLayout()
@@ -230,6 +230,7 @@ class ReportDialog(QDialog):
             return False
         self.message.setText(text)
         widget.setFocus()
+        self._texts.ensureWidgetVisible(widget)
         return True
 
     def _on_signed(self, fresh: Report | None) -> None:

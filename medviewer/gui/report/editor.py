@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QPlainTextEdit,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
@@ -19,6 +20,7 @@ from medviewer.library.drafts import Draft
 from medviewer.reports.content import Pick, Report
 
 _KEY = Qt.ItemDataRole.UserRole
+_YIELDING = QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored
 
 
 class Part(QWidget):
@@ -31,6 +33,8 @@ class Part(QWidget):
         self.text.setAccessibleName(title)
         height = lines * self.fontMetrics().lineSpacing() + 18
         (self.text.setFixedHeight if lines == 1 else self.text.setMinimumHeight)(height)
+        if lines > 1:
+            self.text.setSizePolicy(*_YIELDING)
         self.notice, self.news = QWidget(), label(role="warning")
         self.take = button(tr("Use the new draft"), self._take)
         self.keep = button(tr("Keep my text"), lambda: None)
@@ -43,7 +47,7 @@ class Part(QWidget):
         below.addWidget(self.news)
         below.addLayout(choices)
         for widget in (self.title, self.text, self.notice):
-            layout.addWidget(widget)
+            layout.addWidget(widget, widget is self.text)
         for own in (below, layout):
             own.setContentsMargins(0, 0, 0, 0)
             own.setSpacing(3)
@@ -82,15 +86,17 @@ class Editor(QWidget):
         self.picks, self._picks_title = QListWidget(), label(tr("In the report"), "heading")
         self.picks.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.picks.setMinimumHeight(80)
+        self.picks.setSpacing(2)
+        self.picks.setSizePolicy(*_YIELDING)
         self.picks.itemChanged.connect(self._on_pick)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 4, 0)
-        for (name, part), share in zip(self.parts.items(), (3, 3, 1, 0), strict=True):
+        for (name, part), share in zip(self.parts.items(), (4, 4, 2, 0), strict=True):
             layout.addWidget(part, share)
             part.text.textChanged.connect(partial(self._on_text, name))
             part.keep.clicked.connect(partial(self._on_keep, name))
         layout.addWidget(self._picks_title)
-        layout.addWidget(self.picks, 3)
+        layout.addWidget(self.picks, 4)
         self.parts["conclusion"].text.setPlaceholderText(
             tr("Your own words, if any. They come first.")
         )

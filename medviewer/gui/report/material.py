@@ -50,6 +50,7 @@ def open_material(
     font_name()
     files, locate, name = material.files(cancel), material.locate, material.task
     notes, signed = ExamNotes(*files, locate=locate), read_signed(files, locate)
+    signed = [replace(one, task=one.task or name) for one in signed]  # A ruined one names none.
     if signed and not afresh and all(one.task != name for one in signed):
         name = signed[0].task
     if signed := [one for one in signed if one.task == name]:

@@ -100,6 +100,9 @@ def _draw(painter: QPainter, page: Page) -> None:
             rows, columns = mark.pixels.shape[:2]
             content = mark.pixels.tobytes()
             image = QImage(content, columns, rows, 3 * columns, QImage.Format.Format_RGB888).copy()
+            # Painting alone samples so few pixels that outlines come out dotted.
+            if (width := round(2 * mark.width * painter.worldTransform().m11())) < columns:
+                image = image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
             painter.drawImage(QRectF(mark.x, mark.y, mark.width, mark.height), image)
 
 
