@@ -50,12 +50,13 @@ def write_stills(
 def name_starts(clips: Sequence[Path], given: Sequence[Path]) -> Mapping[Path, str]:
     """For stills that leave their clips' folders: the patient first, and no two alike."""
     starts: dict[Path, str] = {}
+    taken: set[str] = set()
     for clip, placed in place_files(clips, given).items():
         stem, named = image_stem(clip), placed.place.reason in (Reason.ALONE, Reason.FILE_NAME)
         patient = "" if named else re.sub(r"[^\w.-]+", "-", placed.place.patient)
         wanted = stem if not patient or stem.startswith(f"{patient}_") else f"{patient}_{stem}"
-        taken = set(map(str.casefold, starts.values()))
-        starts[clip] = free_name(wanted, lambda name, taken=taken: name.casefold() in taken)
+        starts[clip] = free_name(wanted, lambda name: name.casefold() in taken)
+        taken.add(starts[clip].casefold())
     return starts
 
 

@@ -85,8 +85,8 @@ def _is_mucosa(cells: Array) -> bool:
         return False
     # A processor's flat panels and lines of text are neither mucosa nor scan.
     uneven = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 1
-    scan = (uneven & (luma > 20) & ~reddish).view(np.uint8)
-    scan = cv2.morphologyEx(scan, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    others = (uneven & (luma > 20) & ~reddish).view(np.uint8)
+    scan = cv2.morphologyEx(others, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     if reddish.sum() < _LEAST_MUCOSA * (reddish.sum() + scan.sum()):
         return False
     colours = cells[reddish].astype(float)

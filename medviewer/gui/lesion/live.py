@@ -46,7 +46,7 @@ class LiveBoxes(QObject):
         self._loaded: tuple[object, LesionFinder] | None = None
         """Used on the worker's thread alone."""
         viewport.frame_changed.connect(self._on_frame)
-        viewport.result_changed.connect(lambda: viewport.result and self._forget())
+        viewport.result_changed.connect(lambda: self._forget() if viewport.result else None)
         for signal in (
             viewport.image_changed,
             choices.task_changed,

@@ -63,7 +63,9 @@ class PicksDialog(JobDialog):
             tuple(folder.saver.guards),
         )
         self.picks: list[Pick] = []
-        self.tiles = QListWidget(viewMode=QListWidget.ViewMode.IconMode, iconSize=_TILE)
+        self.tiles = QListWidget()
+        self.tiles.setViewMode(QListWidget.ViewMode.IconMode)
+        self.tiles.setIconSize(_TILE)
         self.tiles.setMovement(QListWidget.Movement.Static)
         self.tiles.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.tiles.setGridSize(_TILE + QSize(26, 36))

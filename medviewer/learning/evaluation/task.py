@@ -80,7 +80,8 @@ def evaluate_task(name: str, chosen: Sequence[Bundle], evaluation: Evaluation) -
 def _evaluate_finding(parts: Mapping[str, Bundle], evaluation: Evaluation) -> Scores:
     """For a task that only finds: its boxes and outlines, by the models for such pictures."""
     finder, random = LesionFinder(parts), np.random.default_rng(0)
-    matched, outlines, used = [], [], {}
+    matched, outlines = [], []
+    used: dict[str, Bundle] = {}
     watch = evaluation.failures, evaluation.progress, evaluation.cancel
     for scan in read_scans(_with_known_lesions(evaluation), *watch, colour=True):
         screen = Screen.of(Frame.from_8bit(scan.picture))

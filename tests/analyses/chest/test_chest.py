@@ -49,7 +49,8 @@ def test_a_film_gets_a_probability_a_heat_map_and_the_models_limits(analyze, fil
         assert all(one.score and one.probability is None for one in result.findings)
         assert result.to_json()["population"] == "Frontal chest X-rays of patients aged 1 to 89"
         assert (result.prevalence, result.warnings) == (0.16, ())
-        assert [fact.name for fact in result.facts[:2]] == [
+        assert [fact.name for fact in result.facts[:3]] == [
+            "Opacities",
             "Test set, adults",
             "Test set, children",
         ]

@@ -79,8 +79,9 @@ def test_the_users_own_detector_finds_lesions_where_none_is_drawn(tmp_path, mode
     class Detector:
         def __init__(self, bundle):
             assert bundle.name == "my-detector"
+            self.bundle = bundle
 
-        def detect(self, grey):
+        def detect(self, grey, min_score):
             return detections
 
     monkeypatch.setattr(lesions, "Detector", Detector)
@@ -116,18 +117,19 @@ def test_clinical_values_come_from_the_lesion_before_the_run(tmp_path, model):
     assert wrong["status"] == "cannot assess" and "elbow" in wrong["warnings"][0]
 
 
-def test_what_cannot_be_judged_gets_no_probability(tmp_path, model):
+def test_what_cannot_be_judged_gets_no_probability(tmp_path, model, monkeypatch):
+    monkeypatch.setattr(lesions.Detector, "detect", lambda *_: [Detection((30, 25, 80, 65), 0.99)])
     doppler = np.dstack([speckle()] * 3)
     doppler[35:55, 45:65] = (220, 20, 20)
     for pixels, rois, reason in (
-        (speckle(), [], "Draw a box"),
+        (speckle(), [], "only a proposal"),
         (doppler, None, "Doppler"),
         (speckle() * 0, None, "blank"),
     ):
         result = analyze(tmp_path, pixels, rois, model=model)
         assert (result["status"], result["probability"]) == ("cannot assess", None)
         assert reason in result["warnings"][0]
-        assert len(result["findings"]) == (rois is None)
+        assert len(result["findings"]) == 1
 
 
 def test_a_model_of_another_disease_never_speaks_of_gist(tmp_path, model):

@@ -28,6 +28,7 @@ from medviewer.models.outliner import Outliner
 from medviewer.models.screen import Screen
 from tests.analyses.lesion.scenes import disc_detector, scan, write_clip
 from tests.formats.making import annotate, cli, write_picture
+from tests.reports.pdf_reading import page_texts
 
 __all__ = ["cli", "disc_detector"]
 
@@ -69,6 +70,8 @@ def test_a_lesion_is_boxed_outlined_and_measured_but_never_diagnosed(cli, tmp_pa
     assert (lesion["status"], lesion["probability"], lesion["advice"]) == ("assessed", None, None)
     for by in ("frame", "lesion"):
         assert not DIAGNOSIS.search(cli("analyze", "lesion", path, "--by", by, "--jobs", 1).out)
+    assert cli("report", "lesion", path, "--out", tmp_path / "a.pdf").status == 0
+    assert not DIAGNOSIS.search(" ".join(page_texts(tmp_path / "a.pdf")))
 
 
 def test_every_sort_of_ultrasound_is_taken_as_ultrasound(analyze, data, polyp, disc_detector):
