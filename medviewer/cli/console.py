@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,12 @@ show_progress = _ProgressLine()
 def print_result(text: str) -> None:
     show_progress.clear()
     print(as_given(text), flush=True)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        print_result("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def print_json(content: Mapping[str, Any]) -> None:

@@ -26,6 +26,7 @@ COMMANDS = {
     "train": tr_later("train a model from a manifest"),
     "evaluate": tr_later("measure a model on a manifest"),
     "runs": tr_later("list and compare the model builder's runs"),
+    "readers": tr_later("run a reader study: doctors without and with a built model"),
     "report": tr_later("write a PDF report"),
     "limits": tr_later("show or derive the clinic's own limits for small corneas"),
     "study": tr_later("run a study: progress, split, packages, agreement"),
@@ -83,7 +84,7 @@ def _run(arguments: list[str]) -> int:
     command = import_module(f"medviewer.cli.{name}")
     command.configure(parser)
     # Options may stand between a command's other arguments; a group of commands has its own rules.
-    parse = parser.parse_args if name == "study" else parser.parse_intermixed_args
+    parse = parser.parse_args if name in ("study", "readers") else parser.parse_intermixed_args
     if name in _OPEN_ARCHIVES:
         from medviewer.cli.archives import run_on_archives
 

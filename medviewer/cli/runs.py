@@ -4,7 +4,7 @@ import argparse
 import json
 
 from medviewer.base.text import DISCLAIMER, tr
-from medviewer.cli.console import print_message, print_result
+from medviewer.cli.console import print_message, print_result, print_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,8 +41,6 @@ def run(args: argparse.Namespace) -> int:
             [x.created[:10], x.name, x.set_title, figures_text(x.metrics), str(x.folder)]
             for x in listed
         ]
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in (header, *rows):
-        print_result("  ".join(map(str.ljust, row, widths)).rstrip())
+    print_table(header, rows)
     print_message(tr(DISCLAIMER))
     return 0

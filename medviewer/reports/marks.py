@@ -22,6 +22,8 @@ PLAIN = "#f2f5f8"
 PROPOSAL = "#ffb020"
 SUSPICIOUS = "#ff7a6e"
 MUTED = "#a3adb8"
+COVER_RGB = (24, 28, 34)
+"""Over what a blind reader may not see."""
 PLATE = (10, 13, 18, 205)
 """Red, green, blue and alpha behind a caption."""
 

@@ -13,6 +13,7 @@ from medviewer.core.types import Array, Box
 from medviewer.models.scan_area import scan_area
 from medviewer.models.text.frames import first_view, search, search_again, second_view
 from medviewer.radiomics.overlays import find_calipers
+from medviewer.reports.marks import COVER_RGB
 
 _BLACK, _INK_ABOVE_BLACK = 16, 110
 _WIDER_THAN_A_STROKE = np.ones((1, 7), np.uint8)
@@ -26,6 +27,17 @@ def find_writing(image: Image, frame: int, cancel: Cancel = never_cancel) -> lis
     boxes = search(first_view(image, frame), np.ones(shape, bool))
     stop_if(cancel)
     return [*boxes, *search_again(second_view(image, frame), box_mask(boxes, shape))[0]]
+
+
+def covered(image: Image, index: int) -> Array:
+    """A frame in RGB, as a blind reader may see it."""
+    frame = image.read_frame(index)
+    pixels = frame.rendered
+    pixels = np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels[..., :3].copy()
+    pixels[revealing_pixels(frame.grey(), image.calibration, find_writing(image, index))] = (
+        COVER_RGB
+    )
+    return pixels
 
 
 def revealing_pixels(grey: Array, calibration: Calibration | None, writing: Iterable[Box]) -> Array:

@@ -66,7 +66,7 @@ class Merged:
 
 def package_guard() -> Guard:
     def recognise(path: Path) -> bool:
-        with _opened(path) as package:
+        with opened_package(path) as package:
             return "images" in package.json(_CONTENTS)
 
     return Guard("package", recognise=recognise)
@@ -136,7 +136,7 @@ def merge_package(
     root: Path, source: Path, progress: Progress = no_progress, cancel: Cancel = never_cancel
 ) -> Merged:
     """Add a package's work to a study, or start one in an empty folder. Safe to repeat."""
-    with _opened(source) as package:
+    with opened_package(source) as package:
         contents = package.json(_CONTENTS)
         with decoding(source):
             items = [
@@ -162,7 +162,7 @@ def merge_package(
 
 
 def _merge_images(
-    package: "_Package", items: Sequence[_Item], study: Study, progress: Progress, cancel: Cancel
+    package: "Package", items: Sequence[_Item], study: Study, progress: Progress, cancel: Cancel
 ) -> Merged:
     merged, (names, folders) = Merged(), _match(items, study)
     start_study(study.root)
@@ -187,18 +187,22 @@ def _merge_images(
     return merged
 
 
-class _Package:
+class Package:
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
         self.path, self._archive = path, archive
         self._sizes = {info.filename: info.file_size for info in archive.infolist()}
 
-    def json(self, member: str) -> dict[str, Any]:
+    def read(self, member: str) -> bytes:
         if member not in self._sizes:
             cause = tr("is not a whole study package: {name} is missing")
             raise InputError(self.path, cause.format(name=member))
         check_limit(self.path, self._sizes[member], MAX_JSON_BYTES, tr("bytes"))
         with decoding(self.path), self._archive.open(member) as stream:
-            return checked_version(self.path, json.loads(stream.read(self._sizes[member] + 1)))
+            return stream.read(self._sizes[member] + 1)
+
+    def json(self, member: str) -> dict[str, Any]:
+        with decoding(self.path):
+            return checked_version(self.path, json.loads(self.read(member)))
 
     def has_image(self, item: _Item) -> bool:
         return f"images/{item.number}" in self._sizes
@@ -235,14 +239,14 @@ class _Package:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[_Package]:
+def opened_package(path: Path) -> Iterator[Package]:
     with open_input(path, 2**62) as stream:
         if not zipfile.is_zipfile(stream):
             raise InputError(path, tr("is not a study package, or was not copied to its end"))
         with decoding(path):
             archive = zipfile.ZipFile(stream)
         with archive:
-            yield _Package(path, archive)
+            yield Package(path, archive)
 
 
 def _match(items: Sequence[_Item], study: Study) -> tuple[dict[_Item, str], dict[str, str]]:

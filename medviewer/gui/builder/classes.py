@@ -3,71 +3,98 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QVBoxLayout, QWidget
 
 from medviewer.base.text import tr
-from medviewer.gui.builder import fields
-from medviewer.gui.canvas.labels.panels import swatch
-from medviewer.gui.look import theme
-from medviewer.gui.look.widgets import tooltip
+from medviewer.gui.builder.fields import Choice
+from medviewer.gui.builder.views import TextTable
+from medviewer.gui.look.widgets import label
 from medviewer.learning.manifest.labels import LabelCount
-from medviewer.library.classes import Choice, Side
+from medviewer.library.classes import Side
+from medviewer.library.vocabulary import meaning
 
 _MOST_LABELS = 200
-_MOST_ROWS_SHOWN = 12
-_COLOURS = dict(zip(Side, (theme.DANGER, theme.ACCENT, theme.MUTED), strict=True))
+_MOST_CLASSES = 12
+_FEWEST_FOR_A_CLASS = 5
 
 
-class ClassTable(QTableWidget):
+class ClassesStep(QWidget):
+    changed = Signal()
+
     def __init__(self) -> None:
-        super().__init__(0, 3)
-        self.setHorizontalHeaderLabels([tr("Label"), tr("Patients"), tr("Counts as")])
-        self.verticalHeader().hide()
-        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        self.horizontalHeader().setDefaultSectionSize(130)
-        self.setMaximumWidth(680)
-        self.setWordWrap(False)
-        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
-        self.pickers: dict[str, fields.Choice] = {}
-        self._changed: dict[str, str] = {}
+        super().__init__()
+        self.several = QCheckBox(tr("More than two classes"))
+        self._hint, self.table = label("", "muted"), TextTable()
+        self.table.setSelectionMode(TextTable.SelectionMode.NoSelection)
+        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 14)
+        self.pickers: dict[str, Choice] = {}
+        self._counts: Sequence[LabelCount] = ()
+        self._picked: dict[tuple[bool, str], str] = {}
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(label(tr("What should the model tell apart?"), "heading"))
+        for widget in (self.several, self._hint, self.table):
+            column.addWidget(widget)
+        self.several.toggled.connect(lambda: self.offer(self._counts))
 
     @property
-    def choice(self) -> Choice:
-        positive, negative, left_out = (
-            tuple(label for label, picker in self.pickers.items() if picker.value == side)
-            for side in Side
-        )
-        return Choice(positive, negative, left_out)
+    def request(self) -> dict[str, tuple[str, ...]]:
+        """The fields of a `Training`."""
+        request = {"leave_out": self._labels(Side.LEFT_OUT)}
+        if not self.several.isChecked():
+            sides = {"positive": Side.POSITIVE, "negative": Side.NEGATIVE}
+            return request | {name: self._labels(side) for name, side in sides.items()}
+        classes = ("+".join(self._labels(str(at))) for at in range(1, _MOST_CLASSES + 1))
+        return request | {"classes": tuple(filter(None, classes))}
+
+    @property
+    def lack(self) -> str:
+        """What must still be chosen."""
+        if self.several.isChecked():
+            return tr("Choose at least two classes.") * (len(self.request["classes"]) < 2)
+        return tr("Choose the labels that count as positive.") * (not self.request["positive"])
 
     def offer(self, counts: Sequence[LabelCount]) -> None:
         """What the user changed is kept for as long as its label is on offer."""
-        counts = sorted(counts[:_MOST_LABELS], key=lambda count: list(Side).index(count.side))
+        self._counts = sorted(counts[:_MOST_LABELS], key=lambda one: list(Side).index(one.side))
+        several = self.several.isChecked()
+        if several:
+            numbers = range(1, min(len(counts), _MOST_CLASSES) + 1)
+            texts = {str(at): tr("class {number}").format(number=at) for at in numbers}
+            texts |= {Side.LEFT_OUT.value: tr(Side.LEFT_OUT.value)}
+            hint = tr("Labels with one number form one class. The first class is the disease.")
+        else:
+            texts = {side.value: tr(side.value) for side in Side}
+            hint = tr("Positive is the disease that the model is to find.")
+        self._hint.setText(hint)
+        header = [tr("Label"), tr("Patients"), tr("Counts as")]
+        self.table.show_rows(header, [[one.label, str(one.patients)] for one in self._counts])
+        self.table.horizontalHeader().setMaximumSectionSize(-1)
+        self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.table.setColumnWidth(2, 170)
+        usual = _own_classes(self._counts) if several else [x.side.value for x in self._counts]
         self.pickers = {}
-        self.setRowCount(0)
-        self.setRowCount(len(counts))
-        for row, count in enumerate(counts):
-            sides = {side.value: tr(side.value) for side in Side}
-            picker = fields.Choice(sides, self._changed.get(count.label, count.side.value))
-            picker.activated.connect(partial(self._remember, row, count.label))
-            self.pickers[count.label] = picker
-            self.setItem(row, 1, QTableWidgetItem(str(count.patients)))
-            self.setCellWidget(row, 2, picker)
-            self._show_label(row, count.label)
-        rows = min(len(counts), _MOST_ROWS_SHOWN)
-        header = self.horizontalHeader().sizeHint().height() + 2 * self.frameWidth()
-        self.setFixedHeight(header + rows * self.verticalHeader().defaultSectionSize())
-        self.setHidden(not counts)
+        for row, (one, value) in enumerate(zip(self._counts, usual, strict=True)):
+            picked = self._picked.get((several, one.label), value)
+            self.pickers[one.label] = picker = Choice(texts, picked if picked in texts else value)
+            picker.activated.connect(partial(self._remember, one.label))
+            self.table.setCellWidget(row, 2, picker)
+        self.changed.emit()
 
-    def _remember(self, row: int, label: str, _index: int) -> None:
-        self._changed[label] = self.pickers[label].value
-        self._show_label(row, label)
+    def _labels(self, value: str) -> tuple[str, ...]:
+        return tuple(name for name, picker in self.pickers.items() if picker.value == value)
 
-    def _show_label(self, row: int, label: str) -> None:
-        colour = QColor(_COLOURS[Side(self.pickers[label].value)])
-        item = QTableWidgetItem(swatch(colour.rgb()), label)
-        item.setToolTip(tooltip(label))
-        self.setItem(row, 0, item)
+    def _remember(self, name: str, _index: int) -> None:
+        self._picked[self.several.isChecked(), name] = self.pickers[name].value
+        self.changed.emit()
+
+
+def _own_classes(counts: Sequence[LabelCount]) -> list[str]:
+    """A class for each diagnosis that has enough patients."""
+    keys = ["" if x.side is Side.LEFT_OUT else meaning(x.label) or x.label for x in counts]
+    patients = dict.fromkeys(filter(None, keys), 0)
+    for key, one in zip(keys, counts, strict=True):
+        patients |= {key: patients[key] + one.patients} if key else {}
+    kept = [key for key, count in patients.items() if count >= _FEWEST_FOR_A_CLASS][:_MOST_CLASSES]
+    return [str(kept.index(key) + 1) if key in kept else Side.LEFT_OUT.value for key in keys]

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 from medviewer.analyses.registry import IMAGE_TASKS, TASKS
 from medviewer.base.text import tr
 from medviewer.gui.builder.card import card_text
-from medviewer.gui.builder.results import open_outside
+from medviewer.gui.builder.views import open_outside
 from medviewer.gui.look.widgets import button, label
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.shell import Shell

@@ -9,6 +9,7 @@ from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import tr
 from medviewer.core.case import Case
 from medviewer.formats.tables.table import Table, find_column, read_table
+from medviewer.learning.builder import holdout
 from medviewer.learning.manifest.cases import read_cases
 from medviewer.learning.manifest.labels import LabelCount, count_labels
 from medviewer.learning.manifest.sheet import Columns, guess_columns, match_sheet
@@ -30,6 +31,7 @@ class Survey:
     labels: Sequence[LabelCount] = ()
     clinical: tuple[str, ...] = ()
     """The columns that could be inputs."""
+    hold_outs: Sequence[holdout.Choice] = ()
 
 
 class Surveyor:
@@ -114,4 +116,5 @@ def _survey(
         columns,
         count_labels(cases, sides),
         tuple(t for t in titles if t not in used and not find_column([t], *_NEVER_CLINICAL)),
+        [one for one in holdout.choices(cases) if one.column not in used],
     )

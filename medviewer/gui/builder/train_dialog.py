@@ -12,9 +12,10 @@ from PySide6.QtWidgets import (
 )
 
 from medviewer.analyses.registry import IMAGE_TASKS, TASKS
+from medviewer.base.errors import UsageError
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.gui.builder.card import figures_line
-from medviewer.gui.builder.fields import Choice
+from medviewer.gui.builder.fields import Choice, typed_parts, typed_settings
 from medviewer.gui.builder.training import TRAIN
 from medviewer.gui.look.path_field import PathField, browse_file, browse_folder
 from medviewer.gui.look.widgets import label
@@ -71,12 +72,13 @@ class TrainDialog(JobDialog):
 
     def start(self) -> None:
         recipe, source = self.recipe.value, self.source.path
-        pairs = [part.partition("=") for part in _parts(self.settings.text())]
         if RECIPES[recipe].needs_cases and source is None:
             self.complain(tr("Choose the cases to train on."))
             return
-        if not all(equals for _, equals, _ in pairs):
-            self.complain(tr("Write each setting as name=value."))
+        try:
+            settings = typed_settings(self.settings.text())
+        except UsageError as error:
+            self.complain(error)
             return
         task = self.task.value
         training = Training(
@@ -84,10 +86,10 @@ class TrainDialog(JobDialog):
             out=Path(),
             task=task,
             name=self.name.text().strip() or f"{task}-{recipe.removeprefix(f'{task}-')}-own",
-            positive=tuple(_parts(self.positive.text())),
+            positive=tuple(typed_parts(self.positive.text())),
             epochs=self.epochs.value() or None,
             start_from=self.start_from.value or None,
-            settings={name.strip(): value.strip() for name, _, value in pairs},
+            settings=settings,
         )
         self._folder.saver.flush()
         self.run(Child(TRAIN, recipe, training), self._finish)
@@ -131,7 +133,3 @@ class TrainDialog(JobDialog):
             self.complain(text.format(count=len(failed), **failed[0]))
         self.say("\n".join(filter(None, lines)))
         self.trained.emit(bundle)
-
-
-def _parts(text: str) -> list[str]:
-    return [part.strip() for part in text.replace("；", ";").split(";") if part.strip()]

@@ -28,6 +28,7 @@ FEATURES = (
     "medviewer.gui.batch.feature",
     "medviewer.gui.builder.feature",
     "medviewer.gui.study.feature",
+    "medviewer.gui.readers.feature",
     "medviewer.gui.browsing.playback",
     "medviewer.gui.lesion.feature",
     "medviewer.gui.browsing.renumbered",

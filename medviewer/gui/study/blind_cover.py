@@ -13,8 +13,8 @@ from medviewer.gui.canvas.picture import to_qimage
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
+from medviewer.reports.marks import COVER_RGB
 
-COVER_RGB = (24, 28, 34)
 _KEY = "blind cover"
 _STRETCHES_AHEAD = 60
 

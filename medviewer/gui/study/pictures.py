@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 from PySide6.QtCore import QRect, QRectF, QSize
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
@@ -14,10 +13,9 @@ from medviewer.core.roi import Roi
 from medviewer.gui.canvas.picture import to_qimage
 from medviewer.gui.look import theme
 from medviewer.gui.shell.reader import Reader
-from medviewer.gui.study.blind_cover import COVER_RGB
 from medviewer.reports.marks import DASHED, shape_mark
 from medviewer.reports.overlay import fitted, painted
-from medviewer.study.blind import find_writing, revealing_pixels
+from medviewer.study.blind import covered
 
 _CONTEXT = 1.9
 """A close view is this many times the size of the outlines."""
@@ -44,12 +42,7 @@ def picture(
     dashed: Sequence[Roi] = (),
     dashed_colour: str = theme.MUTED,
 ) -> QImage:
-    frame = image.read_frame(frame_index)
-    pixels = frame.rendered
-    if look.blind:
-        hidden = revealing_pixels(frame.grey(), image.calibration, find_writing(image, frame_index))
-        pixels = np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels[..., :3].copy()
-        pixels[hidden] = COVER_RGB
+    pixels = covered(image, frame_index) if look.blind else image.read_frame(frame_index).rendered
     marks = [replace(shape_mark(roi, "", dashed_colour), dashes=DASHED) for roi in dashed]
     marks += [shape_mark(roi, "", colour) for roi in solid]
     view = QRect(0, 0, image.columns, image.rows)

@@ -32,6 +32,6 @@ def renew(run: Run, folder: Path, spare: Path, progress: Progress, cancel: Cance
     with suppress(MedviewerError, OSError), renewing(folder, paper=False):
         save_run(run, folder)
     with renewing(spare / "paper", paper=True):
-        write_paper(run, spare / "paper", progress, cancel)
+        write_paper(run, spare / "paper", progress, cancel, home=folder)
     message = tr("The model's own paper was left as it is, and the renewed one is in {folder}.")
     return [f"{message.format(folder=spare / 'paper')} ({reason})"]

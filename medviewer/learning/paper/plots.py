@@ -74,7 +74,7 @@ def unit_square(axes: "Axes", x: str, y: str) -> None:
 def roc(axes: "Axes", curves: Sequence[Curve], legend_title: str = "") -> None:
     """What the caller has already drawn with a label, such as readers, joins the legend."""
     for curve in curves:
-        if (points := _roc_points(curve)) is not None:
+        if (points := roc_points(curve)) is not None:
             style = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9} if curve.dashed else {}
             axes.plot(*points, label=f" {curve.label}", color=curve.colour, zorder=2, **style)
     axes.plot([0, 1], [0, 1], **GUIDE)
@@ -94,7 +94,7 @@ def _columns(count: int) -> int:
     return 1 if count == 1 else 2 if count <= 4 else 3
 
 
-def _roc_points(curve: Curve) -> tuple[Array, Array] | None:
+def roc_points(curve: Curve) -> tuple[Array, Array] | None:
     from sklearn.metrics import roc_curve
 
     sides = zip(np.atleast_2d(curve.truth.T), np.atleast_2d(curve.scores.T), strict=True)

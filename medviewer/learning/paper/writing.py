@@ -1,6 +1,5 @@
 """The files of a paper: paper.docx, report.html, methods.txt, tables/ and figures/."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,10 @@ from medviewer.base.storage import write_atomic
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.formats.tables.table import write_table
 from medviewer.learning.builder.record import Run
-from medviewer.learning.paper.content import Figure, Section, Table, blocks_of, printable
+from medviewer.learning.paper.content import Figure, Table, blocks_of, printable
 from medviewer.learning.paper.outline import outline
 from medviewer.learning.paper.page import page
+from medviewer.learning.paper.readers import reader_sections
 
 DOCUMENT_FILE = "paper.docx"
 
@@ -21,15 +21,16 @@ def write_paper(
     folder: Path,
     progress: Progress = no_progress,
     cancel: Cancel = never_cancel,
-    added: Sequence[Section] = (),
+    home: Path | None = None,
 ) -> dict[str, Any]:
     """Returns what was written, for metrics.json and the window.
 
     All is made before anything is written, so that cancelling leaves an earlier paper whole.
+    `home` is the run's own folder, where the paper goes to another.
     """
     from medviewer.learning.paper.document import document
 
-    chapters = outline(run, added)
+    chapters = outline(run, reader_sections(run, home or folder))
     tables = [block for block in blocks_of(chapters) if isinstance(block, Table)]
     figures = [block for block in blocks_of(chapters) if isinstance(block, Figure)]
     pngs, svgs = {}, {}

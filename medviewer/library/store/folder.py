@@ -17,6 +17,7 @@ from medviewer.formats.reading import decoding, open_input
 FORMAT_VERSION = 1
 STUDY_FOLDER = ".medviewer"
 PACKAGE_SUFFIX = ".mvpack"
+READING_SUFFIX = ".mvread"
 _MARKER = "study.json"
 _LOCK_WAIT_S = 20
 _BLOCKS, _BLOCK_BYTES = 16, 16_384
