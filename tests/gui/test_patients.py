@@ -108,8 +108,8 @@ def test_the_choice_of_the_file_list_is_remembered(qtbot, new_window, clinic):
 
 def test_anonymous_pictures_keep_the_file_list_until_one_is_named(qtbot, window, tmp_path):
     for number in range(3):
-        picture(tmp_path / f"IMG_000{number}.png", number)
-    open_path(qtbot, window, tmp_path)
+        picture(tmp_path / "export" / f"IMG_000{number}.png", number)
+    open_path(qtbot, window, tmp_path / "export")
     assert not window.shell.layout.areas["left"].isTabVisible(0)
     assert (shown(qtbot, window, "D"), header(window)) == ("IMG_0001.png", ["Unnamed patient"])
     press(window, "Ctrl+I")
@@ -191,3 +191,13 @@ def test_the_window_opens_within_the_screen_with_room_for_its_frame(qtbot):
     framed = window.geometry().marginsAdded(QMargins(4, 32, 4, 4))
     window.shut_down()
     assert window.screen().availableGeometry().contains(framed)
+
+
+def test_a_small_screen_keeps_every_button_and_room_for_the_image(qtbot, window, clinic):
+    open_path(qtbot, window, clinic)
+    window.resize(910, 470)  # 1366 × 768 at 150%, less the task bar
+    settle(qtbot, window)
+    layout = window.shell.layout
+    assert window.size().toTuple() == (910, 470)
+    assert layout.toolbar.widgetForAction(window.shell.actions["report"]).isVisible()
+    assert layout.stage.width() > 400

@@ -126,12 +126,13 @@ def test_typed_details_follow_the_pictures_and_can_be_withdrawn(tmp_path):
 
 
 def test_anonymous_pictures_that_are_given_one_name_become_one_patient(tmp_path):
-    files = [picture(tmp_path / f"IMG_000{number}.png", number) for number in range(4)]
-    roster = read_roster(tmp_path)
+    root = tmp_path / "export"  # Among other folders of pictures, it would pass for a patient's.
+    files = [picture(root / f"IMG_000{number}.png", number) for number in range(4)]
+    roster = read_roster(root)
     assert not roster.named
     for file, day in zip(files, ("20240301", "20240301", "20230301"), strict=False):
         enter_details(roster.exam_of(file), {NAME: "Wang Fang", EXAM_DATE: day}, "")
-    assert listed(read_roster(tmp_path)) == [
+    assert listed(read_roster(root)) == [
         ("Wang Fang", ["20240301", "20230301"]),
         ("IMG_0003.png", [""]),
     ]

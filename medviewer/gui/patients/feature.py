@@ -32,7 +32,7 @@ class Patients(QObject):
         self._shell, self._folder, self._viewport = shell, folder, viewport
         self._chart, self._reader = chart, reader
         self._panel: PatientPanel | None = None
-        self._by_patient = False
+        self._by_patient, self._progress = False, ""
         layout = shell.layout
         layout.add_panel(PATIENTS, tr("Patients"), self._build, "left", revealing=True, first=True)
         layout.set_header(Header(shell, chart, reader))
@@ -49,6 +49,7 @@ class Patients(QObject):
         add("patient_details", tr("Patient details…"), self._edit, keys="Ctrl+I", menu="edit")
         layout.panel_picked.connect(self._remember)
         folder.files.reading.connect(self._tell_progress)
+        folder.files.read.connect(self._end_progress)
         chart.roster_changed.connect(self._offer)
         reader.blind_changed.connect(self._offer)
         self._offer()
@@ -63,7 +64,12 @@ class Patients(QObject):
     def _tell_progress(self, done: int, total: int) -> None:
         if self._chart.roster is None and self._chart.by_patient:
             text = tr("Making the patient list: {done} of {total} files")
-            self._shell.notify(text.format(done=f"{done:,}", total=f"{total:,}"))
+            self._progress = text.format(done=f"{done:,}", total=f"{total:,}")
+            self._shell.notify(self._progress)
+
+    def _end_progress(self) -> None:
+        if (bar := self._shell.window.statusBar()).currentMessage() == self._progress:
+            bar.clearMessage()
 
     def _remember(self, panel_id: str) -> None:
         if panel_id in (PATIENTS, FILES):

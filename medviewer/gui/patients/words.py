@@ -21,9 +21,8 @@ def sex_and_age(exam: Exam) -> str:
     sex = {"F": tr("F"), "M": tr("M")}.get(exam.patient.sex.upper(), "")
     if (age := exam.age) is None:
         return sex
-    if age < 1:
-        return f"{sex} {tr('{count} mo').format(count=int(age * 12 + 1e-6))}".strip()
-    return f"{sex} {tr('{count} y').format(count=int(age))}".strip()
+    unit, count = (tr("{count} mo"), age * 12 + 1e-6) if age < 1 else (tr("{count} y"), age)
+    return f"{sex} {unit.format(count=int(count))}".strip()
 
 
 def exam_day(exam: Exam) -> str:

@@ -25,7 +25,8 @@ from medviewer.gui.shell.notices import Notices
 from medviewer.gui.shell.settings import Settings
 
 IMAGES_PAGE = "images"
-_NARROW_PX = 1150
+_COLUMNS_PX = [230, 800, 330]
+_NARROW_PX, _NARROW_SIDE_PX = 1150, 260
 Content = QWidget | Callable[[], QWidget]
 """A widget, or a function that makes it when it is first needed."""
 
@@ -72,7 +73,7 @@ class Layout(QWidget):
         self._columns.setStretchFactor(1, 1)
         self.sides: dict[str, QWidget] = {"left": self.areas["left"], "right": self._right}
         self.areas["left"].setMinimumWidth(160)
-        self._right.setMinimumWidth(260)
+        self._right.setMinimumWidth(_NARROW_SIDE_PX)
         for name, area in self.areas.items():
             area.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
             area.tabBarClicked.connect(lambda index, name=name: self._remember_tab(name, index))
@@ -179,7 +180,7 @@ class Layout(QWidget):
 
     def restore(self, *, defaults: bool = False) -> None:
         for key, splitter, usual in (
-            ("layout.columns", self._columns, [230, 800, 330]),
+            ("layout.columns", self._columns, _COLUMNS_PX),
             ("layout.right", self._right, [270, 400]),
         ):
             sizes = usual if defaults else self._settings.get(key, usual)
@@ -201,7 +202,9 @@ class Layout(QWidget):
         style = styles.ToolButtonIconOnly if narrow else styles.ToolButtonTextBesideIcon
         if style != self.toolbar.toolButtonStyle():
             self.toolbar.setToolButtonStyle(style)
-        self._right.setMaximumWidth(self._right.minimumWidth() if narrow else self.width())
+            left, _, right = self._columns.sizes() if event.oldSize().isValid() else _COLUMNS_PX
+            right = _NARROW_SIDE_PX if narrow else max(right, _COLUMNS_PX[2])
+            self._columns.setSizes([left, event.size().width() - left - right - 2, right])
 
     def _withholds(self, holder: "_Deferred") -> bool:
         return self._withheld and holder.revealing

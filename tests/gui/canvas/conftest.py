@@ -11,4 +11,5 @@ def pictures(tmp_path):
 
 @pytest.fixture
 def hand(qtbot, window, pictures):
+    window.reader.rename("Dr Test")
     return Hand(qtbot, window).open(pictures)
