@@ -20,6 +20,7 @@ _NOTICE = re.compile(r"(licen[cs]e|copying|copyright|notice)(?!.*\.pyc?$)|\.spdx
 # These packages come without the text of their licence.
 _SUPPLIED = {
     "libsqlite": "sqlite.txt",
+    "lxml": "LGPL-3.0.txt",  # For the libiconv inside it.
     "pyjpegls": "pyjpegls.txt",
     "pyside6_essentials": "LGPL-3.0.txt",
     "shiboken6": "LGPL-3.0.txt",
@@ -40,6 +41,8 @@ licence and notices. Each model's data is credited in the manual and in its mode
 Qt, PySide6, FFmpeg and libquadmath are used unchanged under the GNU LGPL. They are separate
 libraries in the program's folder, and you may replace them with your own builds. Their sources are
 at https://download.qt.io/official_releases/, https://ffmpeg.org/releases/ and https://gcc.gnu.org/.
+lxml's compiled modules hold GNU libiconv, also under the LGPL, and may likewise be replaced; the
+sources are at https://lxml.de/ and https://www.gnu.org/software/libiconv/.
 GCC's runtime libraries and PyInstaller's launcher carry exceptions that allow their use in a
 program under any licence.
 

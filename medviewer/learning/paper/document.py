@@ -51,7 +51,7 @@ _STYLES = {
     "Warning": (10, 0, 6),
     "Author": (10, 0, 7),
 }
-_FIGURES = re.compile(r"[-−<–\d.,%†e+ ]*(\(.*\d.*\))?†?")
+_FIGURES = re.compile(r"[-−<–\d.,%†e+ ]*([(（].*\d.*[)）])?†?")
 
 
 def document(
@@ -161,7 +161,7 @@ def _shading(namespace: str = "") -> str:
 def _typeset(text: str) -> str:
     """With a true minus sign, and no break within a count."""
     text = re.sub(r"\(n = (?=\d)", "(n\u00a0=\u00a0", printable(text))
-    return re.sub(r"(?<![^\s(（])-(?=\d)", "−", text)
+    return re.sub(r"(?<![^\s(（～])-(?=\d)", "−", text)
 
 
 def _table(table: Table, inches: float, style: str) -> str:

@@ -61,7 +61,9 @@ class Findings:
     def calibrations(self) -> dict[tuple[str, int], Calibration]:
         """By the set's key and the class."""
         return {
-            (one.key, at): calibration(one.patients.truth == at, self.probability(one)[:, at])
+            (one.key, at): calibration(
+                one.patients.truth == at, self.probability(one)[:, at], one.patients.units
+            )
             for one in self.tests
             for at in self.targets
         }

@@ -56,6 +56,11 @@ def _statistics(found: Findings, made: Collection[str]) -> Iterator[str]:
         "by DeLong's test, with Holm's adjustment. All tests were two-sided. Calibration was "
         "judged by its slope, its intercept and the Brier score, and usefulness by decision curves."
     ).format(count=FEWEST_EXPECTED)
+    if any(len(set(one.patients.units)) < len(one.patients) for one in found.run.sets):
+        yield tr(
+            "Some patients belonged to one group, so DeLong's tests and Wald intervals used "
+            "cluster-robust errors; the other tests treated patients as independent."
+        )
     if "rad_score" in made:
         yield tr(
             "The rad-score was a ridge-penalised logistic regression on the features that LASSO "

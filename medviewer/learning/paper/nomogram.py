@@ -50,17 +50,24 @@ def draw_nomogram(nomogram: Nomogram, disease: str, canvas: "Canvas") -> None:
     shrink = MOST_POINTS / totals[-1]
     marks = {f"{at:g}": at * shrink for at in totals}
     _ruler(axes, rows[-1], tr("Total points"), marks, "black", minor=5)
-    marks = {}
-    # A weak model spans little, and needs finer marks.
-    for probability in (*PROBABILITIES, *(at / 100 for at in range(1, 100))):
-        text, at = f"{probability:g}", nomogram.total_at(probability) * shrink
-        fine = probability not in PROBABILITIES and len(marks) >= 5
-        if 0 <= at <= MOST_POINTS and not fine and _has_room(text, at, marks):
-            marks[text] = at
     title = tr("Probability of {name}").format(name=disease)
-    _line(axes, rows[-1] + 1, title, [*marks.values()], plots.COLOURS[1])
-    for text, at in marks.items():
-        _mark(axes, rows[-1] + 1, at, text, plots.COLOURS[1], 1)
+    places = {at / 1000: nomogram.total_at(at / 1000) * shrink for at in range(1, 1000)}
+    shown = {p: at for p, at in places.items() if 0 <= at <= MOST_POINTS}
+    _probabilities(axes, rows[-1] + 1, title, shown)
+
+
+def _probabilities(axes: "Axes", row: float, title: str, places: Mapping[float, float]) -> None:
+    """With marks so close that a straight reading between two is right."""
+    shade, marks = plots.COLOURS[1], dict[str, float]()
+    fine = [at for p, at in places.items() if round(p * 1000) % 50 == 0]
+    # A weak model spans little, and needs finer labels.
+    for probability in (*PROBABILITIES, *(at / 100 for at in range(1, 100))):
+        text, wanted = f"{probability:g}", probability in PROBABILITIES or len(marks) < 5
+        if wanted and probability in places and _has_room(text, places[probability], marks):
+            marks[text] = places[probability]
+            _mark(axes, row, marks[text], text, shade, 1)
+    _line(axes, row, title, [*marks.values(), *fine], shade)
+    axes.vlines(fine, row, row + _TICK * 0.6, color=shade, linewidth=0.5)
 
 
 def _rows(nomogram: Nomogram) -> list[float]:
@@ -75,7 +82,7 @@ def _rows(nomogram: Nomogram) -> list[float]:
 
 def _has_room(text: str, at: float, placed: Mapping[str, float]) -> bool:
     def half(label: str) -> float:
-        return (min(plots.text_width(label), 24) + 1) * _LETTER / 2
+        return (min(plots.text_width(label), 24) + 0.5) * _LETTER / 2
 
     return all(abs(at - there) >= half(text) + half(other) for other, there in placed.items())
 

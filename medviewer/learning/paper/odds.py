@@ -66,13 +66,13 @@ def odds(found: Findings) -> Iterator[Block]:
         yield text.format(count=_MOST_LEVELS, names=listed(unusable))
     if not usable:
         return
-    sick = cases.patients.positive
+    sick, units = cases.patients.positive, cases.patients.units
     whole = np.logical_and.reduce([one.present for one in usable])
     events = int(min((sick & whole).sum(), (~sick & whole).sum()))
     terms = sum(max(len(one.levels) - 1, 1) for one in usable)
     enough = events >= _FEWEST_EVENTS_PER_TERM * terms
-    alone = [ratio for one in usable for ratio in odds_ratios([one], sick)]
-    together = odds_ratios(usable, sick) if enough and len(usable) > 1 else []
+    alone = [ratio for one in usable for ratio in odds_ratios([one], sick, units)]
+    together = odds_ratios(usable, sick, units) if enough and len(usable) > 1 else []
 
     text = tr("Odds ratios for the class {name} were estimated in the patients of the final fit.")
     sentences = [cited(text.format(name=run.classes[0]), "odds_ratios")]
@@ -196,7 +196,7 @@ def _judged(found: Findings, model: Nomogram | None, cases: CaseSet, purpose: st
     figures = [UNKNOWN] * 4
     if scored.any():
         sick, probability = patients.positive[scored], probability[scored]
-        fit = calibration(sick, probability)
+        fit = calibration(sick, probability, patients.units[scored])
         area = measure_text(binary_metrics(sick, probability, 0.5, patients.units[scored]), "auc")
         figures = [area, *map(estimate_text, (fit.slope, fit.intercept, fit.brier))]
     if cases is found.run.development:

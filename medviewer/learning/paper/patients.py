@@ -79,16 +79,15 @@ def sample_size_note(found: Findings) -> str:
     text = tr(
         "The final model was fitted on {total} patients, {rarest} of them in the rarest class. By "
         "the criteria of Riley and colleagues, at an AUC of {auc:.3f} ({basis}), they support up "
-        "to {supported} predictor parameters in a logistic regression. One with {features} image "
-        "features and {terms} clinical terms needs {needed} patients."
+        "to {supported} predictor parameters in a logistic regression. The {parameters} "
+        "of the selected features and any clinical variables need {needed} patients."
     ).format(
         total=total,
         rarest=rarest,
         auc=area,
         basis=basis,
         supported=sample_size.parameters_supported(total, rarest / total, r_squared),
-        features=features,
-        terms=terms,
+        parameters=features + terms,
         needed=needed,
     )
     short = tr("The cohort is smaller than that, so overfitting is likely.")
@@ -131,7 +130,7 @@ def _chart(
         for line in (one.reason, f"({_tally(one.patients, one.images)})")
     ]
     outset = [tr("At the outset"), _tally(flow.patients, flow.images)]
-    return Chart(outset, [tr("Left out"), *lost], _box(found, title, *sets), parts)
+    return Chart(outset, [tr("Not included"), *lost], _box(found, title, *sets), parts)
 
 
 def _variables(found: Findings, sets: Sequence[CaseSet]) -> dict[str, Array]:

@@ -182,7 +182,9 @@ def _classes(found: Findings) -> Iterator[Block]:
     title = tr("Each class against the rest")
     yield Table("classes", title, header, rows, intervals_note(), grouped=1)
     size, draw = plots.panels_size(len(found.tests)), partial(_draw_classes, found)
-    yield Figure("roc_classes", tr("ROC curves by class"), f"{title}.", draw, size)
+    yield Figure(
+        "roc_classes", tr("ROC curves by class"), tr("{title}.").format(title=title), draw, size
+    )
 
 
 def _draw_sets(found: Findings, canvas: "Canvas") -> None:
@@ -212,7 +214,10 @@ def _draw_classes(found: Findings, canvas: "Canvas") -> None:
 
 def _draw_confusion(found: Findings, canvas: "Canvas") -> None:
     count = len(found.run.classes)
-    names = [plots.shortened(name, max(42 // count, 8)) for name in found.run.classes]
+    names = [
+        plots.shortened(name, max((62 if len(found.tests) == 1 else 48) // count, 10))
+        for name in found.run.classes
+    ]
     for axes, one in zip(set_panels(found, canvas), found.tests, strict=True):
         matrix = np.zeros((count, count), int)
         np.add.at(matrix, (one.patients.truth, one.scores[found.role(one)].called), 1)

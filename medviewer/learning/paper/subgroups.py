@@ -116,7 +116,7 @@ def _split(found: Findings, cases: CaseSet, title: str, values: Array) -> _Split
         if found.binary:
             groups[name] = binary_metrics(sick, probability[:, 0], scores.threshold[among], units)
             if name in common and min(sick.sum(), (~sick).sum()) >= FEWEST_TO_COMPARE:
-                testable.append((sick, probability[:, 0]))
+                testable.append((sick, probability[:, 0], units))
         else:
             groups[name] = class_metrics(
                 patients.truth[among], probability, found.run.classes, units

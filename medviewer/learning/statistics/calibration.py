@@ -28,14 +28,17 @@ def log_odds(probability: Array) -> Array:
     return logit(np.clip(probability, _SUREST, 1 - _SUREST))
 
 
-def calibration(truth: Array, probability: Array) -> Calibration:
+def calibration(truth: Array, probability: Array, units: Array | None = None) -> Calibration:
     predicted = log_odds(probability)
-    free = fit_logistic(predicted[:, None], truth)
-    held = fit_logistic(np.empty((len(truth), 0)), truth, offset=predicted)
+    free = fit_logistic(predicted[:, None], truth, units)
+    held = fit_logistic(np.empty((len(truth), 0)), truth, units, offset=predicted)
     errors = (probability - truth) ** 2
     mean, half = float(errors.mean()), 1.0
-    if len(errors) > 1:
-        half = float(stats.t.ppf((1 + LEVEL) / 2, len(errors) - 1) * stats.sem(errors))
+    unit = np.arange(len(truth)) if units is None else np.unique(units, return_inverse=True)[1]
+    if (count := unit.max() + 1) > 1:
+        robust = np.sqrt((np.bincount(unit, errors - mean) ** 2).sum() * count / (count - 1))
+        error = max(robust / len(errors), stats.sem(errors))
+        half = float(stats.t.ppf((1 + LEVEL) / 2, count - 1) * error)
     brier = Estimate(mean, max(mean - half, 0), min(mean + half, 1))
     return Calibration(free.coefficients[1], held.coefficients[0], brier, free.penalised)
 

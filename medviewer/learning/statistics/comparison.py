@@ -33,17 +33,17 @@ def delong(
     return difference, [difference - Z * error, difference + Z * error], p
 
 
-def heterogeneity(groups: Sequence[tuple[Array, Array]]) -> float:
-    """Cochran's test that separate groups, each (truth, scores), share one AUC; NaN if untestable.
+def heterogeneity(groups: Sequence[tuple[Array, Array, Array | None]]) -> float:
+    """Cochran's test that separate groups share one AUC; NaN if untestable.
 
-    It works on the logit of the AUC, whose variance depends less on its size.
+    Each is (truth, scores, units). It works on logits, whose variance depends less on the AUC.
     """
     logits, weights = [], []
-    for truth, scores in groups:
+    for truth, scores, units in groups:
         if min(truth.sum(), (~truth).sum()) < FEWEST_TO_COMPARE:
             return np.nan
         sick, healthy = _placements(truth, scores)
-        area, error = sick.mean(), _error(truth, sick, healthy, None)
+        area, error = sick.mean(), _error(truth, sick, healthy, units)
         if error < 1e-12:
             return np.nan
         logits.append(np.log(area / (1 - area)))

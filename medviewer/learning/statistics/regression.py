@@ -58,10 +58,12 @@ class OddsRatio:
     penalised: bool
 
 
-def odds_ratios(variables: Sequence[Variable], truth: Array) -> list[OddsRatio]:
+def odds_ratios(
+    variables: Sequence[Variable], truth: Array, units: Array | None = None
+) -> list[OddsRatio]:
     """Of one model with all these variables, on the patients who have them all."""
     whole = np.logical_and.reduce([one.present for one in variables])
-    terms, fitted = fit_variables(variables, truth)
+    terms, fitted = fit_variables(variables, truth, units)
     found = []
     for (one, level), slope, p in zip(terms, fitted.coefficients[1:], fitted.p[1:], strict=True):
         if level and one.levels[0] not in one.values[whole]:
@@ -73,7 +75,7 @@ def odds_ratios(variables: Sequence[Variable], truth: Array) -> list[OddsRatio]:
 
 
 def fit_variables(
-    variables: Sequence[Variable], truth: Array
+    variables: Sequence[Variable], truth: Array, units: Array | None = None
 ) -> tuple[list[tuple[Variable, str]], Logistic]:
     """The terms, each a number or a category against its reference, and their fit."""
     whole = np.logical_and.reduce([one.present for one in variables])
@@ -81,11 +83,17 @@ def fit_variables(
         (one, level) for one in variables for level in ([""] if one.numeric else one.levels[1:])
     ]
     inputs = np.array([one.values == level if level else one.values for one, level in terms], float)
-    return terms, fit_logistic(inputs.reshape(len(terms), len(truth)).T[whole], truth[whole])
+    inputs = inputs.reshape(len(terms), len(truth)).T[whole]
+    return terms, fit_logistic(inputs, truth[whole], None if units is None else units[whole])
 
 
-def fit_logistic(inputs: Array, truth: Array, offset: Array | None = None) -> Logistic:
-    """Maximum likelihood with Wald intervals or, under separation, Firth's with profile ones."""
+def fit_logistic(
+    inputs: Array, truth: Array, units: Array | None = None, offset: Array | None = None
+) -> Logistic:
+    """Maximum likelihood with Wald intervals or, under separation, Firth's with profile ones.
+
+    Where rows share units, a Wald interval takes the cluster-robust error if that is larger.
+    """
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
 
@@ -98,10 +106,14 @@ def fit_logistic(inputs: Array, truth: Array, offset: Array | None = None) -> Lo
         design = design[:, kept]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They are about separation, which is tested for.
-            fit = GLM(truth.astype(float), design, Binomial(), offset=offset).fit()
-            rows = np.c_[
-                fit.params, fit.params - Z * fit.bse, fit.params + Z * fit.bse, fit.pvalues
-            ]
+            model = GLM(truth.astype(float), design, Binomial(), offset=offset)
+            fit = model.fit()
+            values, errors = fit.params, fit.bse
+            if units is not None and 1 < len(np.unique(units)) < len(truth):
+                groups = {"groups": np.unique(units, return_inverse=True)[1]}
+                errors = np.fmax(errors, model.fit(cov_type="cluster", cov_kwds=groups).bse)
+            p = 2 * stats.norm.sf(np.abs(values / errors))
+            rows = np.c_[values, values - Z * errors, values + Z * errors, p]
         suspect = not fit.converged or np.abs(design @ fit.params).max() > _SUSPECT_LOG_ODDS
         separated = bool(suspect and _separated(design, truth))
         found[kept] = _firth(design, truth) if separated else rows

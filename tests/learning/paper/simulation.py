@@ -26,7 +26,7 @@ def coverage(studies, patients=100):
         note("DeLong", comparison.delong(sick, first, second)[1], 0)
         ratios = odds_ratios([Variable("a", first), Variable("b", second)], sick)
         note("odds ratio", ratios[0].ratio, 1)
-        p = comparison.heterogeneity([(sick[at::2], first[at::2]) for at in (0, 1)])
+        p = comparison.heterogeneity([(sick[at::2], first[at::2], None) for at in (0, 1)])
         held["equal subgroups"].append(not p < 0.05)
         shares = random.dirichlet([1, 1, 1], patients)
         note("macro AUC", class_metrics(np.arange(patients) % 3, shares, "abc")["auc_ci"], 0.5)

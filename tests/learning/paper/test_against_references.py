@@ -130,6 +130,13 @@ def test_delong_counts_a_unit_once():
     assert thrice[1] == pytest.approx(once[1])
 
 
+def test_copies_of_a_patient_do_not_narrow_a_regressions_intervals():
+    once = calibration(TRUTH, expit(SCORES))
+    often = calibration(*(x.repeat(4) for x in (TRUTH, expit(SCORES), np.arange(300))))
+    for name in ("slope", "intercept", "brier"):
+        assert np.ptp(getattr(often, name)) == pytest.approx(np.ptp(getattr(once, name)), rel=0.15)
+
+
 def test_heterogeneity_is_a_meta_analysis_of_the_groups():
     groups = [(TRUTH[at::3], SCORES[at::3] + at * RANDOM.normal(size=100)) for at in range(3)]
     effects, variances = [], []
@@ -139,7 +146,9 @@ def test_heterogeneity_is_a_meta_analysis_of_the_groups():
         effects.append(logit(wins.mean()))
         variances.append(variance / (wins.mean() * (1 - wins.mean())) ** 2)
     theirs = combine_effects(np.array(effects), np.array(variances)).test_homogeneity()
-    assert comparison.heterogeneity(groups) == pytest.approx(theirs.pvalue)
+    assert comparison.heterogeneity([(*one, None) for one in groups]) == pytest.approx(
+        theirs.pvalue
+    )
 
 
 def test_figures_for_three_classes_agree_with_scikit_learn():
