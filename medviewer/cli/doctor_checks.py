@@ -103,13 +103,13 @@ def _regresses() -> str:
     """The odds are two to one with the sign, and one to two without."""
     import numpy as np
 
-    from medviewer.learning.statistics.comparison import fleiss_kappa, holm
+    from medviewer.learning.statistics.comparison import fleiss_kappa
     from medviewer.learning.statistics.regression import fit_logistic
 
     sign, truth = np.repeat([1.0, 0.0], 3), np.array([1, 1, 0, 1, 0, 0], bool)
     slope = fit_logistic(sign[:, None], truth, np.arange(6) // 2).coefficients[1].value
     kappa = fleiss_kappa(np.c_[truth, truth])
-    if not kappa or not np.allclose([np.exp(slope), holm([0.1, 0.5])[0], kappa.value], [4, 0.2, 1]):
+    if not kappa or not np.allclose([np.exp(slope), kappa.value], [4, 1]):
         raise MedviewerError(tr("it gives wrong answers on this computer"))
     return import_module("statsmodels").__version__
 

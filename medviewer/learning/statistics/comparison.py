@@ -56,12 +56,11 @@ def heterogeneity(groups: Sequence[tuple[Array, Array, Array | None]]) -> float:
 
 def holm(p_values: Sequence[float] | Array) -> Array:
     """Holm's adjustment. A test that could not be made stays NaN and does not count."""
-    from statsmodels.stats.multitest import multipletests
-
+    # statsmodels' runs a full garbage collection at each call.
     adjusted = np.array(p_values, float)
-    made = np.isfinite(adjusted)
-    if made.sum() > 1:
-        adjusted[made] = multipletests(adjusted[made], method="holm")[1]
+    rising = np.argsort(adjusted)[: np.isfinite(adjusted).sum()]
+    steps = adjusted[rising] * np.arange(len(rising), 0, -1)
+    adjusted[rising] = np.minimum(np.maximum.accumulate(steps), 1)
     return adjusted
 
 

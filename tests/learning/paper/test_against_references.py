@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from statsmodels.datasets import spector
 from statsmodels.stats.contingency_tables import mcnemar as their_mcnemar
 from statsmodels.stats.meta_analysis import combine_effects
+from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from medviewer.learning.metrics import class_metrics, macro_auc
@@ -103,6 +104,8 @@ def test_calibration_agrees_with_scikit_learn():
 def test_holm_steps_down_and_skips_tests_that_were_not_made():
     adjusted = comparison.holm([0.01, np.nan, 0.04, 0.03, 0.005])
     assert adjusted == pytest.approx([0.03, np.nan, 0.06, 0.06, 0.02], nan_ok=True)
+    many = np.random.default_rng(1).random(20) ** 4
+    assert comparison.holm(many) == pytest.approx(multipletests(many, method="holm")[1])
 
 
 def test_mcnemar_agrees_with_statsmodels():
