@@ -121,4 +121,4 @@ def typed_settings(text: str) -> dict[str, str]:
 
 
 def task_titles() -> dict[str, str]:
-    return {name: tr(TASKS[name].title) for name in IMAGE_TASKS}
+    return {name: tr(TASKS[name].title) for name in IMAGE_TASKS if TASKS[name].disease}
