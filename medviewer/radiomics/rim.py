@@ -106,7 +106,7 @@ def _tissue(picture: Array, inside: Array, distance: Array) -> list[float]:
         edge.append(abs(slopes.mean()) / (slopes.std() + 1e-6))
     under = np.maximum.accumulate(inside, axis=0) & between(_BAND, _BELOW)
     over = np.maximum.accumulate(inside[::-1], axis=0)[::-1] & between(_BAND, _AROUND)
-    beside = under.any(axis=1)[:, None] & ~inside.any(axis=0) & (distance > _BAND)
+    beside = under.any(axis=1, keepdims=True) & ~inside.any(axis=0) & (distance > _BAND)
     return [
         mean(outer) - mean(inner),
         *edge,

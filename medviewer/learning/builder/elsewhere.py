@@ -124,7 +124,7 @@ def joined(run: Run, applied: Applied, kind: str, name: str, notes: Sequence[str
     new = make_set(kind, applied.models, applied.role, described, rad_score)
     uses, pictures = count_use([sample.case for sample in cohort.samples]), _pictures(new)
     number = sum(one.kind == kind for one in run.sets) + 1
-    notes = (*notes, *applied.notes)
+    notes = (*notes, *applied.notes, *_threshold_note(run.internal, new))
     if shared := len(pictures & _pictures(run.internal)):
         message = tr("{count} of these images are also in the run's own test set.")
         notes += (message.format(count=shared),)
@@ -136,6 +136,19 @@ def joined(run: Run, applied: Applied, kind: str, name: str, notes: Sequence[str
         new = replace(new, key=same.key, kind=same.kind, name=same.name, uses=uses)
     sets = {one.key: one for one in (*run.sets, new)}
     return replace(run, sets=tuple(sets.values()), latest=new.key)
+
+
+def _threshold_note(internal: CaseSet, other: CaseSet) -> list[str]:
+    """Another scanner can shift every score, which leaves the AUC whole and the calls wrong."""
+    for name in ("sensitivity_ci", "specificity_ci"):
+        own, theirs = (one.levels["patient"][name] for one in (internal, other))
+        if own and theirs and theirs[1] < own[0]:
+            message = tr(
+                "Sensitivity or specificity is clearly lower than in the development cases. "
+                "Whatever the AUC, the model's calls do not carry over to these patients."
+            )
+            return [message]
+    return []
 
 
 def _pictures(case_set: CaseSet) -> set[str]:

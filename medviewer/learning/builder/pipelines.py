@@ -76,7 +76,7 @@ def list_pipelines(options: Options, clinical: bool) -> list[Pipeline]:
         blocks = tuple(block for block in BLOCKS if block in features.split("+"))
         cut = any(block not in _NEVER_CUT for block in blocks)
         found.append(Pipeline(blocks, selection if cut else "none", classifier))
-    joined = ("radiomics",) if "radiomics" in options.blocks else ()
+    joined: tuple[str, ...] = ("radiomics",) if "radiomics" in options.blocks else ()
     extras = [block for block in BLOCKS if block in options.extras]
     if joined and extras:  # what they must add to
         found.append(Pipeline(joined, "lasso", "logistic"))

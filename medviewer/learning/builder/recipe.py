@@ -93,7 +93,7 @@ class _Build:
         progress(0, 0, tr("Writing the report"))
         save_run(run, training.out)
         written = write_paper(run, training.out, progress, cancel)
-        metrics = summary(run, built) | memory_metrics(built.learnt)
+        metrics: dict[str, Any] = {**summary(run, built), **memory_metrics(built.learnt)}
         metrics |= {"report": written, "labels": intake.classes.listed(intake.counts)}
         if self._remarks:
             text = tr("Remarks on ROIs, such as calipers inside: {count}. See report.html.")

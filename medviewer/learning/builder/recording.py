@@ -53,7 +53,7 @@ def make_record(
         models = {key: built.scored(kind, entry) for key, entry in entries.items()}
         one = make_set(kind, models, built.role, described, rad_scores.get(kind), folds.get(kind))
         if kind in ("test", "nested"):
-            members = np.flatnonzero(models[built.role].members("frame"))
+            members = np.flatnonzero(models[built.role].members("frame")).tolist()
             cases = [cohort.samples[at].case for at in members]
             one = replace(one, uses=count_use(cases, cross_validated=kind == "nested"))
         sets.append(one)
