@@ -33,7 +33,7 @@ _W = nsdecls("w")
 _PAPER_MM, _MARGIN_MM = (210, 297), 20
 _TALLEST_INCHES = 8.4
 _MOST_ROWS_KEPT_TOGETHER = 26
-_LONGEST_LINE = 70
+_SHORT_LINE, _LONGEST_LINE = 17, 70
 _MARKED = "FFF6D5"
 # Points: the size, and the space before and after.
 _STYLES = {
@@ -218,6 +218,7 @@ def _widths(columns: Sequence[Sequence[str]], inches: float) -> list[int]:
         least.append(max([1, *unbroken, *(min(text_width(word) + 1, 16) for word in words)]) + 2)
         lengths = [text_width(header) * 2 // 3, *map(text_width, cells)]
         wanted.append(max(least[-1], min(max(lengths) + 3, _LONGEST_LINE)))
+    least = [high if high <= _SHORT_LINE else low for low, high in zip(least, wanted, strict=True)]
     room = inches * 1440 / 80
     share = min(max((room - sum(least)) / max(sum(wanted) - sum(least), 1), 0), 1)
     letters = [low + share * (high - low) for low, high in zip(least, wanted, strict=True)]

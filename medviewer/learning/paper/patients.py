@@ -79,8 +79,8 @@ def sample_size_note(found: Findings) -> str:
     text = tr(
         "The final model was fitted on {total} patients, {rarest} of them in the rarest class. By "
         "the criteria of Riley and colleagues, at an AUC of {auc:.3f} ({basis}), they support up "
-        "to {supported} predictor parameters in a logistic regression. The {parameters} "
-        "of the selected features and any clinical variables need {needed} patients."
+        "to {supported} predictor parameters in a logistic regression. A model with "
+        "{parameters} (the selected features and any clinical variables) needs {needed} patients."
     ).format(
         total=total,
         rarest=rarest,
@@ -98,7 +98,7 @@ def sample_size_note(found: Findings) -> str:
     small = [
         running(one.title) for one in found.tests if min(found.class_counts(one)) < _EVENTS_TO_TEST
     ]
-    rough = tr("A class has fewer than {count} patients, so calibration is imprecise, in: {sets}.")
+    rough = tr("Calibration is imprecise where a class has under {count} patients: {sets}.")
     rough = rough.format(count=_EVENTS_TO_TEST, sets=listed(small))
     return prose(text, short if total < needed else "", selection, rough if small else "")
 

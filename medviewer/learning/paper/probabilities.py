@@ -116,6 +116,6 @@ def _draw_decisions(found: Findings, canvas: "Canvas") -> None:
         axes.plot(_THRESHOLDS, everyone, label=tr("Treat all"), **plots.GUIDE)
         axes.axhline(0, color="0.3", linewidth=0.7, label=tr("Treat none"))
         top = max(sick.mean(), 0.05)
-        axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.25 * top))
+        axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.3 * top))
         axes.set(xlabel=tr("Threshold probability"), ylabel=tr("Net benefit"))
-        plots.legend(axes, "upper right")
+        axes.legend(loc="upper right", ncols=2).set_in_layout(False)

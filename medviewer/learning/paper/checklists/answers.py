@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from enum import StrEnum
+from pathlib import PurePath
 
 from medviewer.base.text import tr, tr_later
 from medviewer.learning.paper.checklists.items import METRICS, TRIPOD
@@ -142,8 +143,13 @@ def _of_tests(found: Findings, made: Collection[str]) -> Answers:
     logistic = any(key.endswith("/logistic") for key in run.titles) or "clinical" in found.roles
     intervals = tr("Each measure has its {interval}.").format(interval=confidence())
     fairness = cited(tr("Say whether these groups bear on fairness."), "subgroups")
+    split = prose(_see(tr("Validation design")), uses_sentence(found))
+    patients = run.development.patients
+    named_by_file = zip(patients.ids, patients.views, strict=True)
+    unsure = any(name == PurePath(views[0].file).name for name, views in named_by_file)
+    one_each = tr("Some cases had no patient id: confirm that no patient has several.")
     return {
-        "split": (Status.REPORTED, prose(_see(tr("Validation design")), uses_sentence(found))),
+        "split": (Status.PARTLY, prose(split, one_each)) if unsure else (Status.REPORTED, split),
         "predictions": (Status.REPORTED, _see(tr("Validation design"))),
         "measures": (Status.REPORTED, cited(_see(tr("Statistical analysis")), "performance_sets")),
         "intervals": (Status.REPORTED, cited(intervals, "performance_sets")),
