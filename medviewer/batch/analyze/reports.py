@@ -15,7 +15,7 @@ from medviewer.base.text import tr
 from medviewer.batch.analyze.outcome import Analysis, Outcome
 from medviewer.batch.analyze.run import Run
 from medviewer.core.patient import Exam
-from medviewer.exchange.dicom.document import encapsulated_pdf, study_of
+from medviewer.exchange.dicom.document import encapsulated_pdf, is_document, study_of
 from medviewer.library.drafts import Draft, read_draft
 from medviewer.library.exams import find_exams
 from medviewer.library.signed import ReportState, Signed, report_state
@@ -58,7 +58,8 @@ def report_paths(
     exams = _nameless_together(exams) if one_patient else exams
     for done, exam in enumerate(exams):
         progress(done, len(exams), exam.patient.name)
-        requests = run.requests(list(map(Source.of, exam.files)), failed)
+        sources = [Source.of(file) for file in exam.files if file in paths or not is_document(file)]
+        requests = run.requests(sources, failed)
         images = {source: request.image for source, request in requests}
         conclusions = {
             source.file: stored_conclusion(source.annotation(image), task.name)

@@ -15,6 +15,11 @@ _SERIES_NUMBER = 904
 _LONGEST_NAME_BYTES = 64
 
 
+def is_document(file: Path) -> bool:
+    """A report that lies among an exam's images is no image that failed."""
+    return bool(read_subject(file)) and text_of(read_dataset(file), "Modality") in ("DOC", "SR")
+
+
 def study_of(file: Path) -> str:
     """A picture is in the study that its other DICOM results get."""
     subject = read_subject(file)

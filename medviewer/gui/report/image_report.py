@@ -20,6 +20,7 @@ from medviewer.core.image import Subject
 from medviewer.core.patient import Exam
 from medviewer.core.request import Request
 from medviewer.core.roi import Annotation, ReviewState
+from medviewer.exchange.dicom.document import is_document
 from medviewer.formats.images.subject import read_subject
 from medviewer.gui.report.material import Build, Material
 from medviewer.gui.shell.choices import Choices
@@ -90,6 +91,8 @@ class _OpenExam:
             except InputError as error:
                 if is_open:
                     raise
+                if is_document(path):
+                    continue
                 text = tr("{file} is left out: {cause}")
                 failures.append(text.format(file=short_name(error.path), cause=error.cause))
         report = image_report(self._task, exam, analysed, self._chosen, picks, self._locate)
