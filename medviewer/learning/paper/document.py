@@ -126,7 +126,7 @@ class _Writer:
 
 def _define_styles(file: Any) -> dict[str, str]:
     """Returns their ids."""
-    styles = {}
+    styles: dict[str, Any] = {}
     for name, (size, before, after) in _STYLES.items():
         if name not in file.styles:
             file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = styles["Normal"]

@@ -130,7 +130,7 @@ def _draw_lasso(score: RadScore, canvas: "Canvas") -> None:
         right.plot(x, line, color=plots.colour(at), linewidth=0.9)
     for axes, title in ((left, tr("Mean squared error")), (right, tr("Coefficient"))):
         if score.penalty > 0:
-            axes.axvline(np.log(score.penalty), **plots.GUIDE | {"color": "0.3"})
+            axes.axvline(np.log(score.penalty), color="0.3", linestyle="--", linewidth=0.7)
         axes.axvline(x[mean.argmin()], color="0.3", linestyle=":", linewidth=0.7)
         axes.set(xlabel="ln λ", ylabel=title)
 

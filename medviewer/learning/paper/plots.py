@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7B4F9D", "#8C6D31")
 MODEL_COLOURS = {"image": COLOURS[0], "combined": COLOURS[1], "clinical": COLOURS[2]}
 GUIDE: dict[str, Any] = {"color": "0.65", "linestyle": "--", "linewidth": 0.7, "zorder": 1}
+_DASHED: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
 _MOST_ENTRIES_INSIDE = 5
 
 
@@ -75,7 +76,7 @@ def roc(axes: "Axes", curves: Sequence[Curve], legend_title: str = "") -> None:
     """What the caller has already drawn with a label, such as readers, joins the legend."""
     for curve in curves:
         if (points := roc_points(curve)) is not None:
-            style = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9} if curve.dashed else {}
+            style = _DASHED if curve.dashed else {}
             axes.plot(*points, label=f" {curve.label}", color=curve.colour, zorder=2, **style)
     axes.plot([0, 1], [0, 1], **GUIDE)
     unit_square(axes, tr("1 − specificity"), tr("Sensitivity"))

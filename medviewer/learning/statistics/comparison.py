@@ -103,4 +103,5 @@ def _error(truth: Array, sick: Array, healthy: Array, units: Array | None) -> fl
         if present < 2:
             return 0.0
         variance += (sums[-1] ** 2).sum() * present / (present - 1)
-    return float(np.sqrt(max(variance + 2 * sums[0] @ sums[1] * count / (count - 1), 0)))
+    variance += 2 * float(sums[0] @ sums[1]) * count / (count - 1)
+    return float(np.sqrt(np.maximum(variance, 0)))
