@@ -35,6 +35,8 @@ class Output:
     """In the folder "out", or that folder."""
     inputs: tuple[str, ...] = (SCAN, ITS_SHAPES)
     repeats: bool = True
+    before: str = ""
+    """A command that makes what it needs."""
 
 
 OUTPUTS = [
@@ -52,6 +54,9 @@ OUTPUTS = [
         "evaluate --out", f"evaluate model {MANIFEST} --positive GIST --jobs 1", "out", (MANIFEST,)
     ),
     Output("report --out", "report gist cases", "out/report.pdf"),
+    Output(
+        "readers pack --out", "readers pack run --readers Li", "out", before=f"{TRAIN} --out run"
+    ),
     Output("study status --chart", "study status cases", "out/flow.svg"),
     Output("study status --table", "study status cases", "out/frames.xlsx"),
     Output("study agreement --out", "study agreement cases", "out"),
@@ -66,6 +71,7 @@ NOT_OUTPUTS = {
     *("file", "paths", "sources", "folder", "folders", "table", "package", "subject", "recipe"),
     *("--model", "--masks", "--params", "--from", "--scheduler", "--clinical", "--positive"),
     *("--negative", "--leave-out", "--classes", "--subgroups", "--hold-out", "--repeat", "runs"),
+    "--readers",
     *("--name", "--by", "--layout", "--patients", "--patient", "--doctor", "--conclusion"),
 }
 
@@ -135,6 +141,7 @@ def test_an_output_replaces_its_own_files_and_no_others(output, desk, capfd):
         Path(name).parent.mkdir(parents=True)
         return Path(name)
 
+    assert not output.before or main(output.before.split()) == 0
     assert run() == 0
     shutil.rmtree("copy", ignore_errors=True)
     own = {Path("out", name): content for name, content in visible_files(desk / "out").items()}

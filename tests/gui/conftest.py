@@ -1,6 +1,9 @@
+from pkgutil import resolve_name
+
 import pytest
 
 from medviewer.gui.look.theme import apply_theme
+from medviewer.gui.shell.jobs.child import Child
 from medviewer.gui.shell.window import MainWindow
 
 
@@ -29,3 +32,14 @@ def new_window(qtbot, qapp):
 @pytest.fixture
 def window(new_window):
     return new_window()
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Runs a child's work on its worker's thread, which spares it the imports."""
+
+    def run(child, progress, cancel, take):
+        function, args, kwargs, *_ = child._request
+        return resolve_name(function)(*args, **kwargs, progress=progress, cancel=cancel)
+
+    monkeypatch.setattr(Child, "run", run)

@@ -39,28 +39,29 @@ def test_from_a_folder_and_a_spreadsheet_to_an_overlay(qtbot, window, data, tmp_
     write_table(sheet, ["Our series"], [[], header, *rows, [99, "case999", "high risk", 70]])
 
     page = builder_page(qtbot, window, tmp_path / "扫描")
-    page.form.sheet.set_path(sheet)
+    page.cases.sheet.set_path(sheet)
     settle(qtbot, window)
-    assert page.form.key.value == "Case"
-    assert not page.build_button.isEnabled()
-    pick(page.form.diagnosis, "Result")
+    assert page.cases.key.value == "Case"
+    assert not page.next.isEnabled()
+    pick(page.cases.diagnosis, "Result")
     settle(qtbot, window)
-    assert page.summary.text().startswith("14 patients")
-    assert images[0][0].name in page.problems.toPlainText()
-    assert "case999" in page.problems.toPlainText()
+    assert page.cases.summary.text().startswith("Patients: 14.")
+    assert images[0][0].name in page.cases.problems.toPlainText()
+    assert "case999" in page.cases.problems.toPlainText()
 
-    page.build_button.click()
+    page.launch.button.click()
     assert "positive" in page.error.text()
-    assert page.form.classes.item(0, 1).text() == "7"
-    pick(page.form.classes.pickers["high risk"], "positive")
-    page.form.selection.select("lasso")
-    page.build_button.click()
+    assert page.classes.table.rows[0][1] == "7"
+    pick(page.classes.pickers["high risk"], "positive")
+    page.design.more.click()
+    page.design.selection.select("lasso")
+    page.launch.button.click()
     qtbot.waitUntil(lambda: not page.progress.running, timeout=PATIENCE_MS)
     settle(qtbot, window)
     assert not page.error.isVisible(), page.error.text()
     (model,) = user_models()
     assert model.description["positive"] == ["high risk"]
-    assert page.results.headline.text().startswith("AUC")
+    assert page.results.overview.headline.text().startswith("AUC")
     figures = "roc precision_recall calibration decision_curve confusion_matrix lasso_path"
     for name in (*figures.split(), "importance"):
         assert (model.folder / "figures" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
@@ -85,14 +86,15 @@ def test_from_a_folder_and_a_spreadsheet_to_an_overlay(qtbot, window, data, tmp_
 def test_the_page_hides_diagnoses_in_blind_mode(qtbot, window, tmp_path):
     manifest = speckle_study(tmp_path, patients=4, frames=1)
     page = builder_page(qtbot, window, tmp_path)
-    page.form.sheet.set_path(manifest)
+    page.cases.sheet.set_path(manifest)
     settle(qtbot, window)
-    assert page.form.classes.choice.positive == ("GIST",)
-    assert page.form.clinical.count() == 2
-    assert not page.form.min_icc.isVisible()
-    assert page.form.classes.isVisible()
+    assert page.classes.request["positive"] == ("GIST",)
+    assert len(page.design.clinical.boxes) == 2
+    assert page.design.min_icc.isHidden()
+    page.next.click()
+    assert page.classes.isVisible()
     window.reader.set_blind(lambda path: "frame")
-    assert not page.form.classes.isVisible()
+    assert not page.classes.isVisible()
 
 
 def test_a_model_is_imported_used_and_exported(qtbot, window, tmp_path):

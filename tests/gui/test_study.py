@@ -205,11 +205,11 @@ def test_two_users_draw_hand_over_correct_merge_back_and_train(qtbot, new_window
     li.window.choices.train_requested.emit("gist")
     li.wait()
     builder = li.window.shell.layout.show_page("builder")
-    assert builder.summary.text() == "16 patients, with 16 ROIs on 16 images."
-    training = builder.form.training(builder.survey)
+    assert builder.cases.summary.text() == "Patients: 16. Images: 16. ROIs: 16."
+    training = builder.training()
     quick = {"selection": "lasso", "folds": "3", "nested": "no", "figures": "no"}
-    builder.form.training = lambda _: replace(training, settings=quick, jobs=1)
-    builder.build_button.click()
+    builder.training = lambda: replace(training, settings=quick, jobs=1)
+    builder.launch.button.click()
     li.wait()
     (model,) = user_models()
     predictions = read_table(model.folder / "predictions.csv").rows
@@ -403,11 +403,12 @@ def test_the_builder_page_takes_unreviewed_outlines_only_when_asked(qtbot, windo
     li = Person(qtbot, window, "Li", root)
     builder = li.window.shell.layout.show_page("builder")
     li.wait()
-    assert "approved" in builder.error.text() and builder.form.outlines.isVisible()
-    li.pick(builder.form.outlines, "all")
-    assert builder.summary.text() == "2 patients, with 3 ROIs on 3 images."
-    builder.form.min_icc.setValue(0.75)
-    settings = builder.form.training(builder.survey).settings
+    assert "approved" in builder.cases.error.text() and builder.cases.outlines.isVisible()
+    li.pick(builder.cases.outlines, "all")
+    assert builder.cases.summary.text() == "Patients: 2. Images: 3. ROIs: 3."
+    builder.design.more.click()
+    builder.design.min_icc.setValue(0.75)
+    settings = builder.training().settings
     assert (settings["outlines"], settings["min_icc"]) == ("all", "0.75")
 
 
