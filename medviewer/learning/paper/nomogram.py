@@ -82,7 +82,7 @@ def _rows(nomogram: Nomogram) -> list[float]:
 
 def _has_room(text: str, at: float, placed: Mapping[str, float]) -> bool:
     def half(label: str) -> float:
-        return (min(plots.text_width(label), 24) + 0.5) * _LETTER / 2
+        return (min(plots.text_width(label), 24) + 1) * _LETTER / 2
 
     return all(abs(at - there) >= half(text) + half(other) for other, there in placed.items())
 
