@@ -55,5 +55,5 @@ def _stored(mark: Text | Rule | Picture) -> dict[str, Any]:
 
 def _mark(stored: dict[str, Any]) -> Text | Rule | Picture:
     if "pixels" in stored:
-        return Picture(**stored | {"pixels": picture_from(stored["pixels"])})
+        return replace(Picture(**stored), pixels=picture_from(stored["pixels"]))
     return Text(**stored) if "text" in stored else Rule(**stored)

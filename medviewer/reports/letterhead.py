@@ -50,9 +50,13 @@ def read_logo(path: Path) -> Array:
         return np.asarray(PIL.Image.alpha_composite(paper, logo).convert("RGB"))
 
 
-def picture_text(pixels: Array, kind: str) -> str:
+def picture_bytes(pixels: Array, kind: str) -> bytes:
     PIL.Image.fromarray(pixels).save(stream := BytesIO(), kind, quality=92, subsampling=0)
-    return base64.b64encode(stream.getvalue()).decode()
+    return stream.getvalue()
+
+
+def picture_text(pixels: Array, kind: str) -> str:
+    return base64.b64encode(picture_bytes(pixels, kind)).decode()
 
 
 def picture_from(text: str) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from io import BytesIO
 
-import PIL.Image
+from reportlab import rl_config
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
@@ -18,7 +18,10 @@ from medviewer.reports.layout import (
     font_name,
     lay_out,
 )
+from medviewer.reports.letterhead import picture_bytes
 from medviewer.reports.outputs import SIGNED_CREATOR
+
+rl_config.useA85 = False  # Spelling pictures out as text takes longer than all the rest.
 
 
 def pdf_bytes(reports: Sequence[Report]) -> bytes:
@@ -47,6 +50,6 @@ def _draw(canvas: Canvas, page: Page) -> None:
             canvas.setStrokeColor(mark.colour)
             canvas.line(mark.x0, PAGE_HEIGHT - mark.y, mark.x1, PAGE_HEIGHT - mark.y)
         else:
-            picture = ImageReader(PIL.Image.fromarray(mark.pixels))
+            picture = ImageReader(BytesIO(picture_bytes(mark.pixels, "JPEG")))
             bottom = PAGE_HEIGHT - mark.y - mark.height
             canvas.drawImage(picture, mark.x, bottom, mark.width, mark.height)

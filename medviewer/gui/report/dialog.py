@@ -1,6 +1,6 @@
 """An exam's report beside its pages: to edit, sign, add to, save, print or copy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -126,13 +126,18 @@ class ReportDialog(QDialog):
         layout.addLayout(both, 1)
         layout.addLayout(row)
 
-    def _load(self, then: Callable[[], object] = lambda: None) -> None:
+    def _load(self, own_words: str = "", news: str = "") -> None:
         self._flush()
         self.opened = None
+
+        def take(opened: Opened) -> None:
+            self._take(opened)
+            if own_words:
+                self.editor.parts["conclusion"].text.setPlainText(own_words)
+            self.message.setText(news or opened.drafted.hint)
+
         work = partial(open_material, self._material, self._material.builder(), afresh=self._afresh)
-        self._progress.run(
-            work, lambda opened: (self._take(opened), then()), self._tell, self.reject
-        )
+        self._progress.run(work, take, self._tell, self.reject)
 
     def _take(self, opened: Opened) -> None:
         self.opened, self._keeper = opened, Keeper(self._shell.workers, opened)
@@ -242,7 +247,7 @@ class ReportDialog(QDialog):
             )
         else:
             self._progressed.emit()
-            self._load(self.save_button.setFocus)
+            self._load()
 
     def _on_refusal(self, error: MedviewerError | None) -> None:
         """Where a colleague was first, the doctor's words go into an addendum."""
@@ -250,9 +255,9 @@ class ReportDialog(QDialog):
         self._enable()
         self.message.setText(str(error or ""))
         if isinstance(error, SignedMeanwhileError):
-            own = "\n".join(edit.text for edit in self.editor.draft.edits.values())
-            field = self.editor.parts["conclusion"].text
-            self._load(lambda: (field.setPlainText(own), self.message.setText(str(error))))
+            self._load(
+                "\n".join(edit.text for edit in self.editor.draft.edits.values()), str(error)
+            )
 
     def _tell(self, news: object, level: str = "error") -> None:
         # The dialog may be closed by now, and the writing goes on regardless.
