@@ -14,13 +14,18 @@ from sklearn.metrics import roc_auc_score
 from medviewer.base.errors import InputError, MedviewerError, UsageError
 from medviewer.base.guard import RefusedError
 from medviewer.cli.main import main
+from medviewer.core.calibration import Calibration
+from medviewer.core.roi import Annotation
+from medviewer.learning.builder.record import View
 from medviewer.learning.builder.stored import load_run
+from medviewer.learning.readers.drawing import case_picture
 from medviewer.learning.readers.figures import figures_of
 from medviewer.learning.readers.stored import reader_studies
 from medviewer.learning.readers.travel import merge_answers, pack_readings
 from medviewer.learning.statistics.readers import reader_mean
 from medviewer.reports.overlay import font
 from medviewer.study.reading import Answer, Sitting, open_reading, read_answers, write_answers
+from tests.formats.making import annotate, write_picture
 from tests.learning.readers import cases_by_code, read_by_script, run_with_pictures
 
 # Patients 0 to 19; the even ones have the disease. Each scripted reader errs on these.
@@ -161,7 +166,7 @@ def test_a_package_tells_nothing_but_the_choices(tmp_path):
     (written_on,) = (picture for picture in pictures if picture.width != picture.height)
     assert np.array(written_on)[..., 2].max() < 100
     readings = [open_reading(package) for package in (first, second)]
-    assert [reading.reader for reading in readings] == ["li", "王/芳"]
+    assert [reading.reader for reading in readings] == ["Li", "王/芳"]
     assert set(readings[0].cases) == set(readings[1].cases)
     assert not any(case.advice for case in readings[0].cases)
 
@@ -207,6 +212,8 @@ def test_the_model_is_shown_only_after_the_first_answers_which_then_stand(
     assert (len(merged.problems), len(merged.lines)) == (2, 2)
     assert "stands" in refusal(given=dict.fromkeys(answers.given, Answer(0, 3)))
 
+    with pytest.raises(UsageError, match="may have seen"):
+        pack_readings(folder, out, ["Li"], "test")
     aided, unaided = map(open_reading, pack_readings(folder, out))
     assert (aided.round, unaided.round) == ("aided", "unaided")
     held_out = load_run(folder).set("nested").scores["image"].probability
@@ -232,3 +239,12 @@ def test_a_lost_image_is_named_and_starts_no_study(tmp_path, no_writing):
     with pytest.raises(InputError, match="Secrettest3"):
         pack_readings(folder, tmp_path / "out", ["Li"])
     assert not list(folder.glob("readers/*/"))
+
+
+def test_a_picture_has_a_bare_box_and_a_bar_of_ten_millimetres(tmp_path):
+    path = write_picture(tmp_path / "a.png", np.full((600, 600), 60, np.uint8))
+    annotate(path, Annotation(calibration=Calibration.uniform((0.08, 0.08), "marked")))
+    picture = case_picture([View(str(path), 0, "", (200, 200, 300, 300))], blind=False)
+    rows, columns = np.nonzero(picture[:500, :, 0] > 100)
+    assert [rows.min(), rows.max(), columns.min()] == pytest.approx([188, 312, 188], abs=1.5)
+    assert (picture[582, :, 2] > 100).sum() == pytest.approx(125, abs=3)

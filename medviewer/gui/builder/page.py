@@ -46,7 +46,7 @@ class BuilderPage(QWidget):
         self.steps = QTabWidget()
         self.back = button(tr("Back"), lambda: self.go_to(self.steps.currentIndex() - 1))
         self.next = button(
-            tr("Next"), lambda: self.go_to(self.steps.currentIndex() + 1), primary=True
+            tr("Next step"), lambda: self.go_to(self.steps.currentIndex() + 1), primary=True
         )
         self._lay_out()
         self.cases.changed.connect(self._take_cases)

@@ -116,5 +116,5 @@ def _survey(
         columns,
         count_labels(cases, sides),
         tuple(t for t in titles if t not in used and not find_column([t], *_NEVER_CLINICAL)),
-        [one for one in holdout.choices(cases) if one.column not in used],
+        [one for one in holdout.choices(cases) if one.column not in (*used, "spacing_mm")],
     )

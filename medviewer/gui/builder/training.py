@@ -32,7 +32,7 @@ class Elsewhere:
 
     @property
     def name(self) -> str:
-        return "/".join(self.sources[0].parts[-2:])
+        return self.sources[0].name
 
 
 @dataclass(frozen=True)

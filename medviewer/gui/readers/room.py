@@ -55,8 +55,8 @@ class ReadingRoom(QDialog):
         foot.addWidget(_quiet(tr("Close"), self.reject))
         column = QVBoxLayout(self)
         column.addLayout(top)
-        column.addWidget(self.picture, 1)
-        column.addWidget(self.advice)
+        column.addWidget(self.picture, 1000)
+        column.addWidget(self.advice, 1)
         column.addWidget(self.error)
         column.addLayout(self._choices_row)
         column.addLayout(foot)
@@ -89,7 +89,10 @@ class ReadingRoom(QDialog):
         self.error.hide()
         self.back.setEnabled(self.at > 0 and not finished)
         whose = f"{reading.reader}  ·  {tr(ROUNDS[reading.round])}"
-        if finished or self.at == len(reading.cases):
+        at_end = finished or self.at == len(reading.cases)
+        self.picture.setHidden(at_end)
+        self._next_image.setHidden(at_end)
+        if at_end:
             self.place.setText(whose)
             self._show_end(finished)
             return

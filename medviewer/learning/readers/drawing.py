@@ -20,7 +20,7 @@ from medviewer.learning.builder.summary import main_role
 from medviewer.learning.readers.stored import READERS_FOLDER, ReaderStudy, StudyCase, save_study
 from medviewer.library.source import Source
 from medviewer.library.store.revisions import now
-from medviewer.reports.marks import INK, PLAIN, Mark
+from medviewer.reports.marks import PLAIN, Mark
 from medviewer.reports.overlay import painted
 from medviewer.study.blind import covered
 from medviewer.study.reading import Advice, picture_name
@@ -101,7 +101,7 @@ def case_picture(views: Sequence[View], *, blind: bool) -> Array:
     if spacing := calibration and calibration.spacing_at([_middle(views[0].box, pixels)]):
         left, low = 0.03 * image.columns, 0.97 * image.rows
         bar = (left, low), (left + _BAR_MM / spacing[0], low)
-        marks.append(Mark(bar, PLAIN, f"{_BAR_MM} mm", closed=False))
+        marks.append(Mark(bar, f"{_BAR_MM} mm", PLAIN, closed=False))
     zoom = max(_SMALLEST_PX / max(image.columns, image.rows), 1)
     size = round(image.columns * zoom), round(image.rows * image.pixel_aspect * zoom)
     return painted(pixels, marks, size=size)
@@ -115,7 +115,7 @@ def _middle(box: Sequence[float], pixels: Array) -> tuple[float, float]:
 def _box(box: Sequence[float]) -> Mark:
     margin = _BOX_MARGIN * max(box[2] - box[0], box[3] - box[1])
     left, top, right, bottom = np.add(box, np.multiply(margin, (-1, -1, 1, 1))).tolist()
-    return Mark(((left, top), (right, top), (right, bottom), (left, bottom)), INK)
+    return Mark(((left, top), (right, top), (right, bottom), (left, bottom)))
 
 
 def _drawn(truth: Array, count: int, seed: int) -> list[int]:

@@ -5,7 +5,7 @@ The model's answers leave this computer only for a reader whose unaided round is
 
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -30,6 +30,7 @@ from medviewer.study.reading import (
     AIDED,
     CONFIDENCES,
     ROUNDS,
+    UNAIDED,
     Answers,
     Reading,
     Shown,
@@ -59,7 +60,9 @@ def pack_readings(
 ) -> list[Path]:
     """Starts the set's study if it has none. With no `readers`, packs for all that it has."""
     run = load_run(folder)
-    names = {fold(name): " ".join(name.split()) for name in readers if name.strip()}
+    names: dict[str, str] = {}
+    for name in filter(None, (" ".join(typed.split()) for typed in readers)):
+        names.setdefault(fold(name), name)
     with locked(folder / READERS_FOLDER):
         studies = reader_studies(run, folder)
         cases = _chosen_set(run, set_key or (studies[-1].set_key if studies else ""))
@@ -69,6 +72,8 @@ def pack_readings(
         if study and count and min(count, study.set_size) != len(study.cases):
             message = tr("This study's {count} cases are drawn, and every reader gets the same.")
             raise UsageError(message.format(count=len(study.cases)))
+        for other in (one for one in studies if one is not study):
+            _check_unprimed(other, cases, names)
         study = study or draw_study(run, folder, cases, count, seed, progress, cancel)
         known = set(map(fold, study.readers))
         new = (name for key, name in names.items() if key not in known)
@@ -135,6 +140,14 @@ def _chosen_set(run: Run, key: str) -> CaseSet:
         message = tr("Readers can judge only cases that were held out from the model: {sets}")
         raise UsageError(message.format(sets=", ".join(sets)))
     return sets[key or next(iter(sets))]
+
+
+def _check_unprimed(other: ReaderStudy, cases: CaseSet, names: Collection[str]) -> None:
+    """The test set is a part of the cross-validated patients."""
+    for reader in other.readers if {other.set_key, cases.key} == {"test", "nested"} else ():
+        if fold(reader) in names and other.due(reader) != UNAIDED:
+            message = tr("{reader} may have seen the model's answers to some of these cases.")
+            raise UsageError(message.format(reader=reader))
 
 
 def _reading(study: ReaderStudy, reader: str, round_: str) -> Reading:

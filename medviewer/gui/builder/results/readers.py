@@ -94,7 +94,7 @@ class Readers(QWidget):
         elif read:
             states = {
                 UNAIDED: tr("Is to read without the model"),
-                AIDED: tr("Is to read with the model: save the packages, and give the second"),
+                AIDED: tr("Is to read with the model: save the packages again"),
                 None: tr("Has finished"),
             }
             rows = [[reader, states[due]] for reader, due in read.due.items()]
