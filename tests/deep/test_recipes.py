@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import PIL.Image
 import pytest
 
 from medviewer.cli.main import main
@@ -16,7 +17,7 @@ from medviewer.deep.loop import predict
 from medviewer.deep.thyroid.li import darknet19
 from medviewer.models.bundle import load_bundle
 from medviewer.models.catalog import find_model
-from medviewer.models.classifier import Classifier
+from medviewer.models.classifier import Classifier, classifier_inputs
 from medviewer.models.session import Network, pattern
 
 SMALL = ["--set", "size=64", "--set", "batch=10"]
@@ -99,7 +100,7 @@ def test_shipped_detector_is_fine_tuned_offline(blobs, tmp_path, monkeypatch):
     bundle, metrics = train(
         "detector", blobs, tmp_path / "m", *SMALL_DETECTOR, epochs=12, start=None
     )
-    shipped = find_model("thyroid-detector")
+    shipped = find_model("lesion-detector")
     assert bundle.card["started_from"] == shipped.name
     assert bundle.card["data"][1:] == shipped.card["data"]
     assert bundle.card["earlier_training"][-1]["command"] == shipped.card["command"]
@@ -107,6 +108,62 @@ def test_shipped_detector_is_fine_tuned_offline(blobs, tmp_path, monkeypatch):
     assert evaluate(bundle, blobs, tmp_path / "scored")["ap50"] == pytest.approx(
         metrics["ap50"], abs=0.02
     )
+
+
+def with_rows(blobs, folder, change):
+    """A copy of the manifest, each row as `change` returns it."""
+    folder = shutil.copytree(blobs.parent, folder)
+    with blobs.open() as stream:
+        rows = [change(at, row) for at, row in enumerate(csv.DictReader(stream))]
+    with (folder / blobs.name).open("w", newline="") as stream:
+        writer = csv.DictWriter(stream, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return folder / blobs.name
+
+
+def test_only_frames_named_negative_count_as_normal(blobs, tmp_path):
+    def change(at, row):
+        if at % 4 < 2:
+            return row
+        return row | {"mask": "", "label": "healthy" if at % 4 == 2 else "not outlined yet"}
+
+    manifest = with_rows(blobs, tmp_path / "cases", change)
+    options = [*SMALL_DETECTOR, "--negative", "Healthy", "--set", "pictures=any-organ"]
+    _, metrics = train("detector", manifest, tmp_path / "m", *options, start=None)
+    assert (metrics["frames"], metrics["lesions"], metrics["normal_frames"]) == (6, 4, 2)
+
+
+def test_frames_without_a_box_are_model_labelled_and_the_card_says_so(blobs, tmp_path):
+    manifest = with_rows(blobs, tmp_path / "cases", lambda at, row: row | {"mask": ""})
+    options = [*SMALL, "--set", "boxes=lesion-detector"]
+    bundle, metrics = train("classifier", manifest, tmp_path / "m", *options)
+    assert metrics["n"] == 8
+    assert bundle.card["model_labelled_frames"] > 16
+    assert list(bundle.card["teachers"]) == ["lesion-detector"]
+
+
+def test_an_int8_network_keeps_its_answers_and_can_be_fine_tuned(blobs, tmp_path):
+    options = [*SMALL, "--set", "precision=int8", "--set", "backbone=resnet18-tv-slim"]
+    bundle, _ = train("classifier", blobs, tmp_path / "m", *options, epochs=10, start="imagenet")
+    assert (bundle.folder / "model.onnx").stat().st_size < 7e6
+    assert min(bundle.card["validation_by_precision"].values()) > LEARNT_AUC
+    evaluate(bundle, blobs, tmp_path / "scored")
+    assert probabilities(tmp_path / "scored") == pytest.approx(
+        probabilities(bundle.folder), abs=1e-4
+    )
+    grey = np.asarray(PIL.Image.open(blobs.parent / "0.png"))
+    image = classifier_inputs(bundle.description["preprocessing"], grey, (30, 20, 90, 70))[0]
+    restored = predict(restore(bundle, MapClassifier), image)["features"]
+    assert np.corrcoef(restored[0], Network(bundle).run(image=image)["features"][0])[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("recipe", ["detector", "outliner"])
+def test_a_white_light_model_is_shown_colour(blobs, tmp_path, recipe):
+    small = SMALL if recipe == "outliner" else SMALL_DETECTOR
+    bundle, _ = train(recipe, blobs, tmp_path / "m", *small, "--set", "pictures=white-light")
+    assert bundle.white_light
+    assert evaluate(bundle, blobs, tmp_path / "scored")["lesions"] == 8
 
 
 def test_a_classifier_is_fine_tuned_at_another_size(blobs, tmp_path):
