@@ -106,6 +106,7 @@ class Doctor:
         page.design.settings.setText(QUICK)
         yield from self.shoot("design")
         page.next.click()
+        page.launch.task.select("gist")  # The task for any outlined mass on ultrasound.
         page.launch.name.setText(study)
         yield from self.shoot("run")
         start = time.monotonic()

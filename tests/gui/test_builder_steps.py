@@ -1,6 +1,8 @@
 """A whole study through the real window."""
 
 import docx
+import numpy as np
+import PIL.Image
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
@@ -14,9 +16,19 @@ from medviewer.learning.builder.stored import load_run
 from medviewer.models.catalog import user_models
 from tests.gui.driving import notices, open_path, settle
 from tests.gui.test_builder import builder_page, pick
-from tests.learning.studies import speckle
+from tests.learning.studies import outline_image
 
 QUICK = "selection=lasso; folds=3; nested=no; figures=no; filters=original"
+
+
+def scan(path, coarse, seed):
+    """Speckle that fades with depth, as Analyze takes no bare noise."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    depth = np.linspace(140, 40, 96)[:, None]
+    pixels = np.random.default_rng(seed).normal(depth, 24 if coarse else 10, (96, 96))
+    PIL.Image.fromarray(pixels.clip(0, 220).astype(np.uint8)).save(path)
+    outline_image(path)
+    return path
 
 
 def hospital(folder, count, first_seed=0, diagnoses=("平滑肌瘤", "GIST")):
@@ -25,7 +37,7 @@ def hospital(folder, count, first_seed=0, diagnoses=("平滑肌瘤", "GIST")):
     for at in range(count):
         diagnosis = diagnoses[at % len(diagnoses)]
         coarse = (diagnosis == "GIST") != (at == count - 1)
-        speckle(folder / f"P{at:02}" / "scan.png", coarse, first_seed + at)
+        scan(folder / f"P{at:02}" / "scan.png", coarse, first_seed + at)
         scanner = "Aloka" if at < count - 8 else "Olympus"
         rows.append([f"P{at:02}", diagnosis, 40 + at * 7 % 30, scanner, f"{2019 + at // 10}/3/15"])
     write_table(
@@ -79,7 +91,7 @@ def test_from_a_folder_and_a_spreadsheet_to_the_paper(
     assert f"{run.elsewhere[1].levels['patient']['auc']:.3f}" in text and "theirs" in text
 
     window.shell.layout.show_page("images")
-    open_path(qtbot, window, speckle(tmp_path / "new" / "scan.png", True, 500))
+    open_path(qtbot, window, scan(tmp_path / "new" / "scan.png", True, 500))
     window.viewport.analyze_requested.emit()
     settle(qtbot, window)
     assert window.viewport.result.status is Status.ASSESSED, window.viewport.result.warnings

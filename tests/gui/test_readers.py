@@ -1,3 +1,4 @@
+import docx
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtTest import QTest
@@ -67,7 +68,12 @@ def test_a_scripted_reader_takes_both_rounds_through_the_window(
         readers.merge_button.click()
         settle(qtbot, window)
         assert "is in" in notices(window)[-1]
+        if number == 1:
+            docx.Document().save(folder / "paper.docx")  # The author's own edit.
 
+    assert not docx.Document(folder / "paper.docx").tables
+    renewed = docx.Document(page.results.opened.document).paragraphs
+    assert any("and 1 again with it" in one.text for one in renewed)
     rows = readers.table.rows
     assert [(row[0], row[3][:5], row[4][:5]) for row in rows[:2]] == [
         ("<b>Scripted</b>", "0.667", "1.000"),

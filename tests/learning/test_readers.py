@@ -2,6 +2,7 @@ import io
 import json
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import docx
 import numpy as np
@@ -26,6 +27,7 @@ from medviewer.learning.statistics.readers import reader_mean
 from medviewer.reports.overlay import font
 from medviewer.study.reading import Answer, Sitting, open_reading, read_answers, write_answers
 from tests.formats.making import annotate, write_picture
+from tests.learning.paper.runs import made_up_run
 from tests.learning.readers import cases_by_code, read_by_script, run_with_pictures
 
 # Patients 0 to 19; the even ones have the disease. Each scripted reader errs on these.
@@ -248,3 +250,11 @@ def test_a_picture_has_a_bare_box_and_a_bar_of_ten_millimetres(tmp_path):
     rows, columns = np.nonzero(picture[:500, :, 0] > 100)
     assert [rows.min(), rows.max(), columns.min()] == pytest.approx([188, 312, 188], abs=1.5)
     assert (picture[582, :, 2] > 100).sum() == pytest.approx(125, abs=3)
+
+
+def test_the_stored_formats_of_version_1_open(tmp_path):
+    sample = Path(__file__).parents[1] / "samples" / "reader-study-v1"
+    (study,) = reader_studies(made_up_run(20), sample)
+    assert figures_of(study).readers["Scripted"]["unaided"]["sensitivity"] == 0.5
+    sitting = Sitting(sample / "round-1.mvread")
+    assert sitting.answers == study.answers("Scripted", "unaided") and sitting.is_handed_in

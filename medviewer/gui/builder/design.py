@@ -149,7 +149,7 @@ class _Method(QWidget):
         self.is_study = False
         self.features = Choice(
             {
-                "": tr("Radiomics, compared with the rim and deep features"),
+                "": tr("Automatic"),
                 "radiomics": tr("Radiomics"),
                 "radiomics,deep,radiomics+deep": tr("Radiomics, deep features, and both"),
                 "glcm,deep,glcm+deep": tr("GLCM statistics, deep features, and both"),

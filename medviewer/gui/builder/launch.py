@@ -29,9 +29,9 @@ class LaunchStep(QWidget):
         column.addLayout(form_layout({tr("For"): self.task, tr("Name"): self.name}))
         column.addSpacing(6)
         for widget in (self.sets, self.remarks, self.warnings):
-            column.addWidget(widget)
+            column.addWidget(widget, 100 * (widget is self.sets))
         column.addLayout(row)
-        column.addStretch()
+        column.addStretch(1)
         self.show_preview(None, None)
 
     def show_preview(self, preview: "Preview | None", elsewhere: Elsewhere | None) -> None:

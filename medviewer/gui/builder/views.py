@@ -51,9 +51,10 @@ class TextTable(QTableWidget):
         self.resizeColumnsToContents()
 
     def fit_height(self) -> None:
+        """No taller than its rows. On a small screen it may be shorter."""
         bars = self.horizontalHeader().sizeHint().height() + 2 * self.frameWidth()
         bars += self.horizontalScrollBar().sizeHint().height()
-        self.setFixedHeight(bars + self.rowCount() * self.verticalHeader().defaultSectionSize())
+        self.setMaximumHeight(bars + self.rowCount() * self.verticalHeader().defaultSectionSize())
 
 
 class Picture(QWidget):

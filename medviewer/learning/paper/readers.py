@@ -42,7 +42,7 @@ def reader_sections(run: Run, folder: Path) -> list[Section]:
             )
             draw = partial(_draw, found)
             figure = Figure(f"{name}_roc", tr("Readers and the model"), caption, draw)
-            opening = cited(_opening(study, found), *(one.name for one in (*tables, figure)))
+            opening = cited(_opening(study, found), *(one.name for one in tables), figure.name)
             gap = tr("the readers' experience, and the time between the two rounds.")
             text = prose(opening, *reader_sentences(found))
             title = tr("Reader study: {set}").format(set=wording.running(study.set_title))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -101,7 +102,7 @@ def open_run(folder: Path) -> Opened:
     )
 
 
-def _short(metrics: Mapping[str, object], name: str) -> str:
+def _short(metrics: Mapping[str, Any], name: str) -> str:
     interval = metrics.get(f"{name}_ci")
     if not isinstance(interval, list):
         return wording.UNKNOWN

@@ -80,6 +80,7 @@ class Readers(QWidget):
             )
             return
         self.names.setText("; ".join(read.study.readers))
+        self.names.setCursorPosition(0)
         self.summary.setText(" ".join(read.sentences) or tr("No answers are in yet."))
         titles = {str(at): table.title for at, table in enumerate(read.tables)}
         waiting = any(read.due.values())

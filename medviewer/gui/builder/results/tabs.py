@@ -44,8 +44,9 @@ class Overview(QWidget):
             f"QPlainTextEdit {{ background: transparent; border: none; color: {WARNING} }}"
         )
         column = QVBoxLayout()
-        for widget in (self.headline, self.facts, self.sets):
-            column.addWidget(widget)
+        column.addWidget(self.headline)
+        column.addWidget(self.facts)
+        column.addWidget(self.sets, 4)
         column.addWidget(self.warnings, 1)
         row = QHBoxLayout(self)
         row.addLayout(column, 3)
