@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -16,9 +16,10 @@ from medviewer.base.text import iso_date, tr
 from medviewer.core.patient import Exam
 from medviewer.formats.pentacam.words import possible_dates
 from medviewer.library.source import Locate
+from medviewer.library.store.belonging import content_of, is_one_exam, sign_of, signs_of
 from medviewer.library.store.folder import fingerprint
 from medviewer.library.store.homes import at_home, homes
-from medviewer.library.store.records import Records, Sheet, editing, records_at, sheet_of
+from medviewer.library.store.records import Record, Records, Sheet, editing, records_at, sheet_of
 from medviewer.library.store.revisions import History
 
 NAME, BIRTH_DATE, EXAM_DATE = "name", "birth date", "exam date"
@@ -27,8 +28,11 @@ _ANCHORS = 4
 """An exam's details are kept with this many of its files, so that losing one loses nothing."""
 
 
-def read_details(files: Iterable[Path], locate: Locate | None = None) -> dict[Path, Sheet]:
+def read_details(
+    patients: Iterable[Collection[Path]], locate: Locate | None = None
+) -> dict[Path, Sheet]:
     """For each file that has any. A damaged store gives none here, and is never written over."""
+    files = {file: own for own in patients for file in own}
     folders: dict[str, list[Path]] = defaultdict(list)
     stores: dict[Path, list[Path]] = defaultdict(list)
     for file in files:
@@ -39,8 +43,10 @@ def read_details(files: Iterable[Path], locate: Locate | None = None) -> dict[Pa
     histories: dict[Path, History] = defaultdict(History)
     for store, own in stores.items():
         with suppress(InputError, OSError):
-            for file, history in _histories(records_at(store), own):
-                histories[file].absorb(history)
+            for file, sign, record in _anchored(records_at(store), own):
+                is_in_place = sign in record.images  # which spares reading the other files
+                if is_in_place or is_one_exam(record.images, signs_of(files[file]).values()):
+                    histories[file].absorb(record.history)
     return {file: sheet_of(history) for file, history in histories.items()}
 
 
@@ -62,18 +68,19 @@ def enter_details(
     The patient's `others` exams take the name and the birth date too.
     """
 
-    def write(file: Path, own: Mapping[str, str], home: Path) -> None:
+    def write(file: Path, signs: Collection[str], own: Mapping[str, str], home: Path) -> None:
         with editing(home / DETAILS_FILE) as records:
-            key = ("details", _size(file))
-            records.enter(key, [fingerprint(file)], seen.get(file, Sheet()), own, author)
+            key = ("details", fingerprint(file), _size(file))
+            records.enter(key, signs, seen.get(file, Sheet()), own, author)
 
     personal = {name: value for name, value in values.items() if name != EXAM_DATE}
     exams = [(exam, values), *((one, personal) for one in others if one.key != exam.key)]
-    seen = read_details((file for one, _ in exams for file in one.files), locate)
+    seen = read_details([[file for one, _ in exams for file in one.files]], locate)
     for one, own in exams:
+        signs = list(signs_of(one.files).values())
         for at, file in enumerate(one.files if own else ()):
             if at < _ANCHORS or file in seen:
-                at_home(file, locate, partial(write, file, own))
+                at_home(file, locate, partial(write, file, signs, own))
 
 
 def sure_date(text: str) -> str:
@@ -94,7 +101,7 @@ def typed_date(text: str) -> str:
     return day
 
 
-def _histories(records: Records, files: Iterable[Path]) -> Iterator[tuple[Path, History]]:
+def _anchored(records: Records, files: Iterable[Path]) -> Iterator[tuple[Path, str, Record]]:
     """A renamed file keeps its details, and another picture under its name inherits none."""
     by_size = defaultdict(list)
     for record in records:
@@ -102,8 +109,8 @@ def _histories(records: Records, files: Iterable[Path]) -> Iterator[tuple[Path, 
     for file in files if by_size else ():
         if likely := by_size.get(_size(file)):
             with suppress(InputError):
-                content = fingerprint(file)
-                yield from ((file, one.history) for one in likely if content in one.images)
+                sign = sign_of(file)
+                yield from ((file, sign, one) for one in likely if content_of(sign) in one.key)
 
 
 def _size(file: Path) -> str:

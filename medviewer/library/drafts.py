@@ -48,6 +48,11 @@ def has_draft(notes: ExamNotes) -> bool:
     return bool(notes.names(f"{_PREFIX} "))
 
 
+def is_conclusion(name: str) -> bool:
+    """Whether a field of the notes holds a report's conclusion. An addendum's has more words."""
+    return name.split(" ")[::2] == [_PREFIX, "conclusion"]
+
+
 def read_draft(notes: ExamNotes, task: str) -> Draft:
     edits = {}
     for part in PARTS:

@@ -97,7 +97,10 @@ def group_exams(
 
     Links between views are passed over if more than `most_read` annotations would have to be read.
     """
-    eyes, typed = eyes or {}, read_details(placed, locate)
+    by_patient = defaultdict(list)
+    for file, one in placed.items():
+        by_patient[one.patient].append(file)
+    eyes, typed = eyes or {}, read_details(by_patient.values(), locate)
     links = [{one.patient} for one in placed.values()]
     # A doctor who linked two views knew better than a guess from the files' names.
     guessed = [f for f, one in placed.items() if one.place.reason in _GUESSED and f not in eyes]

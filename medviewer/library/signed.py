@@ -1,7 +1,7 @@
 """Signed reports and their addenda, which are only ever added.
 
 Each is two files named by their own SHA-256: the PDF, and a record that holds the PDF's hash. The
-exam's notes list the records, and so do empty marks in case the notes are lost. Thus a changed or
+exam's notes list the records, and so do marks in case the notes are lost. Thus a changed or
 missing file is noticed, and two people never write to one name.
 """
 
@@ -20,7 +20,8 @@ from medviewer.base.text import tr
 from medviewer.formats.reading import decoding, read_input
 from medviewer.library.drafts import has_draft
 from medviewer.library.source import Locate
-from medviewer.library.store.folder import FORMAT_VERSION, checked_version, fingerprint, locked
+from medviewer.library.store.belonging import content_of, is_one_exam, signs_of
+from medviewer.library.store.folder import FORMAT_VERSION, checked_version, locked
 from medviewer.library.store.homes import at_home, homes, keep
 from medviewer.library.store.notes import ExamNotes
 
@@ -80,11 +81,11 @@ def read_signed(files: Sequence[Path], locate: Locate | None = None) -> list[Sig
     folders = list(dict.fromkeys(home / _FOLDER for file in files for home in homes(file, locate)))
     tasks = {name.removeprefix(_PREFIX): notes.get(name) for name in notes.names(_PREFIX)}
     present = list(filter(Path.is_dir, folders))
-    for file in files if present else ():
-        with suppress(InputError):
-            own = fingerprint(file)
-            for mark in (mark for folder in present for mark in (folder / own).glob(f"*{_MARK}")):
-                tasks.setdefault(mark.stem, "")
+    for own in dict.fromkeys(map(content_of, notes.signs)) if present else ():
+        for mark in (mark for folder in present for mark in (folder / own).glob(f"*{_MARK}")):
+            with suppress(InputError):
+                if is_one_exam(read_input(mark).decode(errors="replace").split(","), notes.signs):
+                    tasks.setdefault(mark.stem, "")
     found = [_read(own_id, task, folders) for own_id, task in tasks.items()]
     return sorted(found, key=lambda one: len(one.follows))
 
@@ -108,9 +109,13 @@ def store_signed(files: Sequence[Path], locate: Locate | None, signed: Signed) -
             keep(files[0], locate, f"{_FOLDER}/{signed.sha256}.pdf", signed.pdf)
             keep(files[0], locate, f"{_FOLDER}/{own_id}.json", record.encode())
             # With several images, so that deleting one does not hide the report.
-            for file in files[:: math.ceil(len(files) / _MOST_ANCHORS)]:
-                ExamNotes(file, locate=locate).enter({_PREFIX + own_id: signed.task}, signed.signer)
-                keep(file, locate, f"{_FOLDER}/{fingerprint(file)}/{own_id}{_MARK}", b"")
+            notes = ExamNotes(*files, locate=locate)
+            anchors = signs_of(files[:: math.ceil(len(files) / _MOST_ANCHORS)])
+            contents = {file: content_of(sign) for file, sign in anchors.items()}
+            notes.enter({_PREFIX + own_id: signed.task}, signed.signer, contents.values())
+            for file, own in contents.items():
+                mark = f"{_FOLDER}/{own}/{own_id}{_MARK}"
+                keep(file, locate, mark, ",".join(notes.signs).encode())
 
     at_home(files[0], locate, write)
 

@@ -21,6 +21,7 @@ from medviewer.formats.annotations.labelme import json_bytes
 from medviewer.formats.images.kinds import HEAD_BYTES, IMAGE_SUFFIXES, image_stem, sniff
 from medviewer.formats.limits import check_limit
 from medviewer.formats.reading import decoding, open_input
+from medviewer.library.drafts import is_conclusion
 from medviewer.library.store.folder import (
     FORMAT_VERSION,
     STUDY_FOLDER,
@@ -30,6 +31,7 @@ from medviewer.library.store.folder import (
     locked,
     start_study,
 )
+from medviewer.library.store.notes import merge_notes, notes_with
 from medviewer.library.store.records import Records, edit_records
 from medviewer.library.store.revisions import now
 from medviewer.study.ledger import Revisions, open_ledger, readings_folder
@@ -115,6 +117,7 @@ def write_package(
                 for reader in ("", *readings[image_id]):
                     with open_ledger(study.root, study.root / name, reader) as ledger:
                         histories |= {reader: ledger.to_json()} if ledger.history else {}
+                conclusions = notes_with(study.root / name, image_id).only(is_conclusion)
                 if with_images:
                     with (
                         open_input(study.root / name, 2**62) as source,
@@ -126,6 +129,8 @@ def write_package(
                 continue
             for at, history in enumerate(histories.values()):
                 store(f"history/{number}-{at}.json", history)
+            if any(conclusions):
+                store(f"conclusions/{number}.json", conclusions.to_json())
             items.append({"file": name, "image": image_id, "readers": list(histories)})
         store("records.json", study.records_of([str(item["file"]) for item in items]).to_json())
         store(_CONTENTS, {"by": author, "at": now(), "images": items})
@@ -176,12 +181,14 @@ def _merge_images(
             elif package.has_image(item):
                 file = package.unpack(item, study.root, _moved(item.file, folders))
                 merged.images += 1
-            elif item.readers:
+            elif item.readers or package.conclusions(item):
                 raise InputError(item.file, tr("is neither in this study nor in the package"))
             for at, reader in enumerate(item.readers):
                 other = Revisions(package.path, package.json(f"history/{item.number}-{at}.json"))
                 with open_ledger(study.root, file, reader) as ledger:
                     merged.revisions += ledger.merge(other)
+            if conclusions := package.conclusions(item):
+                merged.revisions += merge_notes(file, item.image_id, conclusions)
         except InputError as error:
             merged.problems.append(error)
     return merged
@@ -206,6 +213,12 @@ class Package:
 
     def has_image(self, item: _Item) -> bool:
         return f"images/{item.number}" in self._sizes
+
+    def conclusions(self, item: _Item) -> Records | None:
+        member = f"conclusions/{item.number}.json"
+        if member not in self._sizes:
+            return None
+        return Records(self.path, self.json(member)).only(is_conclusion)
 
     def unpack(self, item: _Item, root: Path, name: str) -> Path:
         """Write an image under a free name inside the study."""

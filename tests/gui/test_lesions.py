@@ -263,7 +263,7 @@ def test_results_are_kept_where_the_images_folder_is_not_to_be_written(
         settle(qtbot, window)
     analyze(qtbot, window)
     file = window.viewport.image.path
-    ExamNotes(file, locate=window.folder.places.source).conclude("gist", "复查", "Li")
+    ExamNotes(file, locate=window.folder.places.source).enter({"conclusion gist": "复查"}, "Li")
     result = window.viewport.result
     window = restart(qtbot, new_window, window, opened)
     assert window.viewport.result.findings[0].size == result.findings[0].size

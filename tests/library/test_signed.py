@@ -10,7 +10,9 @@ import PIL.Image
 import pytest
 
 from medviewer.base.errors import MedviewerError
+from medviewer.library.details import NAME, enter_details
 from medviewer.library.drafts import Draft, read_draft, write_draft
+from medviewer.library.roster import read_roster
 from medviewer.library.signed import (
     ReportState,
     Signed,
@@ -21,7 +23,7 @@ from medviewer.library.signed import (
 )
 from medviewer.library.store.folder import start_study
 from medviewer.library.store.notes import ExamNotes
-from medviewer.study.package import write_package
+from medviewer.study.package import merge_package, write_package
 from tests.formats.making import cli
 
 __all__ = ["cli"]
@@ -97,6 +99,41 @@ def test_two_copies_that_were_signed_apart_merge_into_both_reports(files, tmp_pa
     store_signed([other / "1.png"], None, replace(REPORT, signer="Ana Ruiz", pdf=b"other"))
     shutil.copytree(other, files[0].parent, dirs_exist_ok=True)
     assert {one.pdf for one in read_signed(files)} == {REPORT.pdf, b"other"}
+
+
+def test_a_picture_that_two_patients_share_gives_neither_the_other_s_entries(files, tmp_path):
+    (folder := tmp_path / "export").mkdir()
+    ann = [files[0].rename(folder / "P001_0.png"), files[1].rename(folder / "P001_1.png")]
+    ben = [shutil.copy(ann[0], folder / "P002_0.png"), files[2].rename(folder / "P002_1.png")]
+    write_draft(ExamNotes(*ann), "gist", Draft().typed("findings", "x", ""), Draft(), "")
+    store_signed(ann, None, REPORT)
+    enter_details(read_roster(folder).exam_of(ann[0]), {NAME: "Ann"}, "")
+    assert not read_signed(ben) and not report_state(ExamNotes(*ben))
+    titles = [read_roster(folder).exam_of(own[0]).patient.title for own in (ann, ben)]
+    assert titles == ["Ann", "P002"]
+    store_signed(ben, None, replace(REPORT, pdf=b"Ben's"))
+    PIL.Image.new("L", (64, 48), 9).save(ann[1])
+    assert [one.pdf for own in (ann, ben) for one in read_signed(own)] == [REPORT.pdf, b"Ben's"]
+
+
+def test_a_conclusion_travels_in_a_package_and_back(files, tmp_path):
+    def conclude(own, text):
+        notes = ExamNotes(*own)
+        before = read_draft(notes, "gist")
+        write_draft(notes, "gist", before.typed("conclusion", text, ""), before, "Li")
+
+    def send(source, target):
+        write_package(source, tmp_path / "a.mvpack", "Li")
+        assert not merge_package(target, tmp_path / "a.mvpack").problems
+        notes = ExamNotes(*sorted(target.glob("P1/*.png")))
+        return report_state(notes), read_draft(notes, "gist").edits["conclusion"].text
+
+    start_study(cases := tmp_path / "cases")
+    conclude(files, "随访")
+    store_signed(files, None, REPORT)
+    assert send(cases, tmp_path / "away") == (ReportState.DRAFT, "随访")
+    conclude(sorted(tmp_path.glob("away/P1/*.png")), "Resect.")
+    assert send(tmp_path / "away", cases) == (ReportState.SIGNED, "Resect.")
 
 
 def test_neither_a_copy_nor_a_package_holds_a_report(files, cli, tmp_path):

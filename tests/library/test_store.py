@@ -94,7 +94,7 @@ def test_the_pathology_of_a_shared_id_is_settled_for_each_person(studies):
 def test_an_exam_s_conclusion_follows_its_content(tmp_path):
     file = tmp_path / "ELE.CSV"
     file.write_text("first")
-    ExamNotes(file).conclude("cornea", "圆锥角膜", "Li")
+    ExamNotes(file).enter({"conclusion cornea": "圆锥角膜"}, "Li")
     renamed = file.rename(tmp_path / "王_ELE.CSV")
     file.write_text("someone else")
     assert [ExamNotes(one).conclusion("cornea") for one in (renamed, file)] == ["圆锥角膜", ""]
@@ -111,7 +111,7 @@ def test_an_exam_s_notes_outlast_a_further_image_and_come_from_0_2_0(tmp_path):
     )
     assert ExamNotes(first).conclusion("cornea") == "随访"
     ExamNotes(first).enter({"draft": "one"}, "Li")
-    ExamNotes(second, first).conclude("cornea", "stable", "Li")
+    ExamNotes(second, first).enter({"conclusion cornea": "stable"}, "Li")
     notes = ExamNotes(first, second)
     assert (notes.get("draft"), notes.conclusion("cornea")) == ("one", "stable")
 
@@ -119,10 +119,10 @@ def test_an_exam_s_notes_outlast_a_further_image_and_come_from_0_2_0(tmp_path):
 def test_two_conclusions_written_at_once_are_both_kept(tmp_path):
     (file := tmp_path / "ELE.CSV").write_text("exam")
     first, second = ExamNotes(file), ExamNotes(file)
-    first.conclude("cornea", "normal", "Li")
-    second.conclude("cornea", "repeat", "Wu")
+    first.enter({"conclusion cornea": "normal"}, "Li")
+    second.enter({"conclusion cornea": "repeat"}, "Wu")
     assert set(ExamNotes(file).conclusion("cornea").splitlines()) == {"normal", "repeat"}
-    second.conclude("cornea", "", "Wu")
+    second.enter({"conclusion cornea": ""}, "Wu")
     assert ExamNotes(file).conclusion("cornea") == ""
 
 

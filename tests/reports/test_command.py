@@ -40,7 +40,7 @@ def test_both_eyes_take_one_page(cli, tmp_path):
     write_demo(tmp_path)
     newest = next(tmp_path.rglob("Simulated_Cone_OD_18032024*ELE.CSV"))
     fellow = next(find_exams([next(tmp_path.rglob("Simulated_Cone_OS_18032024*ELE.CSV"))]))
-    ExamNotes(fellow.paths[0]).conclude("cornea", "Said of the left eye.", "")
+    ExamNotes(fellow.paths[0]).enter({"conclusion cornea": "Said of the left eye."}, "")
     assert cli("report", "cornea", newest, "--out", tmp_path / "a.pdf").status == 0
     (page,) = page_texts(tmp_path / "a.pdf")
     assert page.index("Said of the left eye.") < page.index("Right eye (OD):")
@@ -56,6 +56,13 @@ def test_it_prints_the_draft_and_says_what_it_is_not(cli, patient, tmp_path):
     (page,) = page_texts(tmp_path / "a.pdf")
     assert all(part in page for part in ("My words.", "may not match", "has a signed report"))
     assert "Signed by" not in page
+
+
+def test_any_one_image_of_the_exam_has_its_conclusion(cli, patient, tmp_path):
+    files = copy_patient(patient, tmp_path / "copy")
+    write_draft(ExamNotes(*files), "thyroid", Draft().typed("conclusion", "Mine.", ""), Draft(), "")
+    assert cli("report", "thyroid", files[-1], "--out", tmp_path / "a.pdf").status == 0
+    assert "Mine." in page_texts(tmp_path / "a.pdf")[0]
 
 
 @pytest.mark.parametrize("source", ["dicom", "picture"])

@@ -1,8 +1,9 @@
 """One report for each exam among many files, and the files that reports are saved as."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 from medviewer.analyses.registry import TASKS
@@ -16,11 +17,12 @@ from medviewer.batch.analyze.outcome import Analysis, Outcome
 from medviewer.batch.analyze.run import Run
 from medviewer.core.patient import Exam
 from medviewer.exchange.dicom.document import encapsulated_pdf, is_document, study_of
+from medviewer.formats.images.scan import image_files
 from medviewer.library.drafts import Draft, read_draft
 from medviewer.library.exams import find_exams
 from medviewer.library.signed import ReportState, Signed, report_state
 from medviewer.library.source import Source
-from medviewer.library.store.notes import ExamNotes
+from medviewer.library.store.notes import ExamNotes, has_notes
 from medviewer.models.bundle import load_bundle
 from medviewer.reports.content import Report, stored_conclusion
 from medviewer.reports.pdf import pdf_bytes
@@ -56,6 +58,7 @@ def report_paths(
         return
     chosen, exams = [load_bundle(folder) for folder in analysis.models], find_exams(paths)
     exams = _nameless_together(exams) if one_patient else exams
+    beside = cache(lambda folder: find_exams(list(image_files([folder], recursive=False))))
     for done, exam in enumerate(exams):
         progress(done, len(exams), exam.patient.name)
         sources = [Source.of(file) for file in exam.files if file in paths or not is_document(file)]
@@ -68,7 +71,7 @@ def report_paths(
         analysed = run.results(requests, failed)
         for group in filter(None, [analysed] if task.lesion_label else [[one] for one in analysed]):
             try:
-                notes = ExamNotes(*(source.path for source in images))
+                notes = ExamNotes(*_whole_exam([source.path for source in images], paths, beside))
                 draft = read_draft(notes, task.name)
                 report = image_report(task, exam, group, chosen, draft.picks)
                 stored = (conclusions[result.file] for _, result in group)
@@ -94,6 +97,14 @@ def signed_file(target: Path, signed: Signed, source: Path) -> bytes:
         return signed.pdf
     title, name = signed.content["title"], signed.content["patient_name"]
     return encapsulated_pdf(signed.pdf, source, title, name, datetime.fromisoformat(signed.time))
+
+
+def _whole_exam(
+    files: Sequence[Path], named: Sequence[Path], beside: Callable[[Path], list[Exam]]
+) -> list[Path]:
+    """An exam's draft is kept with one of its files, which need not be the one that was named."""
+    exams = beside(files[0].parent) if files[0] in named and has_notes(files[0]) else []
+    return [*files, *(file for one in exams if files[0] in one.files for file in one.files)]
 
 
 def _as_left(drafted: Report, draft: Draft, notes: ExamNotes) -> Report:

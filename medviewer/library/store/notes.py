@@ -1,14 +1,13 @@
 """What the doctor entered about an exam, kept beside its files. It makes no folder a study."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
-from medviewer.base.errors import InputError
 from medviewer.library.source import Locate
-from medviewer.library.store.folder import fingerprint
+from medviewer.library.store.belonging import content_of, is_one_exam, sign_of, signs_of
 from medviewer.library.store.homes import at_home, homes
-from medviewer.library.store.records import Sheet, editing, records_at, sheet_of
+from medviewer.library.store.records import Records, Sheet, editing, records_at, sheet_of
 from medviewer.library.store.revisions import History
 
 _FOLDER = "exams"
@@ -22,10 +21,9 @@ class ExamNotes:
 
     def __init__(self, file: Path, *others: Path, locate: Locate | None = None) -> None:
         self._locate = locate
-        self._files = {fingerprint(file): file}
-        for other in others:
-            with suppress(InputError):
-                self._files.setdefault(fingerprint(other), other)
+        signs = {file: sign_of(file), **signs_of(others)}
+        self.signs = sorted(signs.values())
+        self._files = {content_of(sign): own for own, sign in signs.items()}
         self._anchor = next(iter(self._files))
         self._seen = self._read()
 
@@ -37,33 +35,58 @@ class ExamNotes:
         """Those that have a value."""
         return [name for name in self._seen.heads if name.startswith(prefix) and self.get(name)]
 
-    def enter(self, values: Mapping[str, str], author: str) -> None:
-        def write(home: Path) -> None:
-            with editing(home / _FOLDER / f"{self._anchor}.json") as records:
-                records.enter(("exam", self._anchor), [self._anchor], self._seen, values, author)
+    def enter(self, values: Mapping[str, str], author: str, anchors: Iterable[str] = ()) -> None:
+        """It is kept with one of the files, or with each of these fingerprints."""
 
-        at_home(self._files[self._anchor], self._locate, write)
+        def write(anchor: str, home: Path) -> None:
+            with editing(_path(home, anchor)) as records:
+                records.enter(("exam", anchor), self.signs, self._seen, values, author)
+
+        for anchor in anchors or [self._anchor]:
+            at_home(self._files[anchor], self._locate, partial(write, anchor))
         self._seen = self._read()
 
     def conclusion(self, task: str) -> str:
-        """Where two people wrote at once, both texts, until one of them is saved over them."""
+        """As version 0.2.0 kept it: one text for each eye, and for each who wrote at once."""
         heads = self._seen.heads.get(f"conclusion {task}", ())
         return "\n".join(filter(None, dict.fromkeys(head.content[1] for head in heads)))
-
-    def conclude(self, task: str, text: str, author: str) -> None:
-        if text != self.conclusion(task):
-            self.enter({f"conclusion {task}": text}, author)
 
     def _read(self) -> Sheet:
         paths = {
             path
             for known_as, file in self._files.items()
             for home in homes(file, self._locate)
-            for path in (home / _SHARED_FILE, home / _FOLDER / f"{known_as}.json")
+            for path in (home / _SHARED_FILE, _path(home, known_as))
         }
         history = History()
         for record in (record for path in sorted(paths) for record in records_at(path)):
-            if record.key[0] == "exam" and record.key[-1] in self._files:
+            is_anchored = record.key[0] == "exam" and record.key[-1] in self._files
+            if is_anchored and is_one_exam(record.images, self.signs):
                 self._anchor = record.key[-1]
                 history.absorb(record.history)
         return sheet_of(history)
+
+
+def has_notes(file: Path) -> bool:
+    """Whether any exam in the file's folder may have some."""
+    return any((home / _FOLDER).is_dir() for home in homes(file))
+
+
+def notes_with(file: Path, content: str) -> Records:
+    """Those that are kept with this file, whose fingerprint is `content`."""
+    first, *others = (records_at(_path(home, content)) for home in homes(file))
+    for other in others:
+        first.merge(other)
+    return first
+
+
+def merge_notes(file: Path, content: str, theirs: Records) -> int:
+    def write(home: Path) -> int:
+        with editing(_path(home, content)) as records:
+            return records.merge(theirs)
+
+    return at_home(file, None, write)
+
+
+def _path(home: Path, content: str) -> Path:
+    return home / _FOLDER / f"{content}.json"

@@ -4,7 +4,7 @@ A record remembers the content of its images, and follows them when folders are 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -135,6 +135,14 @@ class Records:
                 wider.shared = tuple(sorted({*record.shared, *today.shared(key)}))
                 wider = self._records.setdefault(digest([key, images]), wider)
                 self.changed |= bool(wider.history.absorb(record.history))
+
+    def only(self, is_wanted: Callable[[str], bool]) -> "Records":
+        """With the fields of these names alone."""
+        chosen = Records(self._path)
+        for name, record in self._records.items():
+            if history := History(one for one in record.history if is_wanted(one.content[0])):
+                chosen._records[name] = replace(record, history=history)
+        return chosen
 
     def about(self, keys: Set[Key], today: Followed) -> "Records":
         self.anchor(today)
