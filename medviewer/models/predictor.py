@@ -77,7 +77,9 @@ class Predictor:
 
     @property
     def columns(self) -> Array:
-        return np.concatenate([reducer.columns for reducer in self.reducers])
+        """Each once, though two reducers may read it."""
+        every = np.concatenate([reducer.columns for reducer in self.reducers])
+        return every[np.sort(np.unique(every, return_index=True)[1])]
 
     def scores(self, values: Array) -> Array:
         return self.scorer(np.hstack([reducer(values) for reducer in self.reducers]))

@@ -12,6 +12,7 @@ from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import tr
 from medviewer.core.case import Case
 from medviewer.formats.tables.table import find_column, fold
+from medviewer.learning.builder.carrying_over import carry_over_note
 from medviewer.learning.builder.classes import Classes
 from medviewer.learning.builder.cohort import Cohort, make_cohort
 from medviewer.learning.builder.intake import Funnel
@@ -124,7 +125,7 @@ def joined(run: Run, applied: Applied, kind: str, name: str, notes: Sequence[str
     new = make_set(kind, applied.models, applied.role, described, rad_score)
     uses, pictures = count_use([sample.case for sample in cohort.samples]), _pictures(new)
     number = sum(one.kind == kind for one in run.sets) + 1
-    notes = (*notes, *applied.notes, *_threshold_note(run.internal, new))
+    notes = (*carry_over_note(run, new), *notes, *applied.notes)
     if shared := len(pictures & _pictures(run.internal)):
         message = tr("{count} of these images are also in the run's own test set.")
         notes += (message.format(count=shared),)
@@ -136,19 +137,6 @@ def joined(run: Run, applied: Applied, kind: str, name: str, notes: Sequence[str
         new = replace(new, key=same.key, kind=same.kind, name=same.name, uses=uses)
     sets = {one.key: one for one in (*run.sets, new)}
     return replace(run, sets=tuple(sets.values()), latest=new.key)
-
-
-def _threshold_note(internal: CaseSet, other: CaseSet) -> list[str]:
-    """Another scanner can shift every score, which leaves the AUC whole and the calls wrong."""
-    for name in ("sensitivity_ci", "specificity_ci"):
-        own, theirs = (one.levels["patient"][name] for one in (internal, other))
-        if own and theirs and theirs[1] < own[0]:
-            message = tr(
-                "Sensitivity or specificity is clearly lower than in the development cases. "
-                "Whatever the AUC, the model's calls do not carry over to these patients."
-            )
-            return [message]
-    return []
 
 
 def _pictures(case_set: CaseSet) -> set[str]:

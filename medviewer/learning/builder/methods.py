@@ -106,6 +106,13 @@ def _radiomics(built: Built, count: int) -> Iterator[str]:
     yield _scale(built) if built.options.sizes else tr("No feature that depends on size was used.")
     if settings.resample_mm and built.extraction["scaled"]:
         yield tr("Images were resampled to {size:g} mm.").format(size=settings.resample_mm)
+    elif settings.mends_faults:
+        yield tr("Images were not resampled, except to make pixels square.")
+    if settings.mends_faults:
+        yield tr(
+            "Grey values were not normalised. Calipers, writing and small patches of colour in a "
+            "region were filled in from the pixels around them."
+        )
     if settings.compatible:
         yield tr("The values were those that PyRadiomics 3.0.1 gives.")
 
@@ -146,7 +153,7 @@ def _pipelines(built: Built) -> Iterator[str]:
             f", {key} {'/'.join(map(str, values))}"
             for key, values in CLASSIFIERS[name].grid.items()
         )
-        for name in options.classifiers
+        for name in dict.fromkeys(pipeline.classifier for pipeline in pipelines)
     )
     yield tr("The classifiers and the settings tried were: {classifiers}.").format(
         classifiers="; ".join(classifiers)
@@ -162,6 +169,12 @@ def _pipelines(built: Built) -> Iterator[str]:
             "with averages of the log-odds of one such regression for "
             "each kind of feature, radiomics reduced by LASSO and deep features by PCA: {models}."
         ).format(models="; ".join(averaged))
+    if any(pipeline.preferred for pipeline in pipelines):
+        yield tr(
+            "The rim's regression also took the shape features, except sizes in pixels. As it "
+            "depends little on the scanner's speckle, its average with radiomics was chosen unless "
+            "another pipeline's AUC was higher by over one standard error of the difference."
+        )
     if len(built.outcomes) > 1:
         yield tr(
             "One model was chosen and fitted for each class against the rest, on the same folds. "

@@ -20,10 +20,13 @@ from medviewer.learning.builder.selection import (
 )
 from medviewer.models.predictor import Reducer
 from medviewer.models.scorers import Scorer
+from medviewer.radiomics.names import needing_scale
 
 ROW_BUDGET = 600
 """About how many rows a classifier is fitted on, unless there are more lesions than this."""
-_NEVER_CUT = ("rim", "glcm", "clinical")
+_VISIBLE = "shape+rim"
+"""What a doctor can see. In an average, it stands for the rim block."""
+_NEVER_CUT = ("rim", _VISIBLE, "glcm", "clinical")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ class Pipeline:
     def key(self) -> str:
         selection = "apart" if self.apart else self.selection
         return f"{'+'.join(self.blocks)}/{selection}/{self.classifier}"
+
+    @property
+    def preferred(self) -> bool:
+        """Half of this average hardly depends on speckle, which each scanner smooths its own way
+        and compression wipes out. Training folds from one scanner cannot show that merit."""
+        return self.apart and set(self.blocks) - {"clinical"} == {"radiomics", "rim"}
 
     def selection_of(self, block: str) -> str:
         if block in _NEVER_CUT:
@@ -90,6 +99,11 @@ def list_pipelines(options: Options, clinical: bool) -> list[Pipeline]:
 
 
 def block_columns(cohort: Cohort, block: str) -> Array:
+    if block == _VISIBLE:
+        shape = cohort.columns("original_shape2D_")
+        if not any(sample.size_mm for sample in cohort.samples):  # pixels follow the zoom
+            shape = np.array([at for at in shape if not needing_scale([cohort.names[at]])], int)
+        return np.concatenate([shape, cohort.columns("rim_")])
     if block != "radiomics":
         return cohort.columns(f"{block}_")
     others = [cohort.columns(f"{name}_") for name in (*BLOCKS, "clinical")]
@@ -151,7 +165,8 @@ class Fit:
         return self._bases[block, on_components]
 
     def steps(self, pipeline: Pipeline) -> list[tuple[Reducer, Array]]:
-        return [self._step(block, pipeline.selection_of(block)) for block in pipeline.blocks]
+        blocks = (_VISIBLE if pipeline.apart and x == "rim" else x for x in pipeline.blocks)
+        return [self._step(block, pipeline.selection_of(block)) for block in blocks]
 
     def scorer(self, pipeline: Pipeline, setting: Setting) -> Scorer:
         fit, steps = CLASSIFIERS[pipeline.classifier].fit, self.steps(pipeline)

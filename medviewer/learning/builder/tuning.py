@@ -9,16 +9,25 @@ from scipy.special import expit
 from medviewer.core.types import Array
 from medviewer.learning.builder.cohort import Cohort
 from medviewer.learning.metrics import auc, youden_threshold
+from medviewer.learning.statistics.comparison import Z, delong
 from medviewer.models.predictor import LEVELS, Sigmoid
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tuned:
     setting: int
     """An index into the classifier's settings."""
     auc: float
     """By patient, in the training folds. Optimistic: it is the best of several."""
     calibration: Mapping[str, Sigmoid]
+    truth: Array
+    scores: Array
+    """With `truth`, of the patients that gave `auc`."""
+
+    def clearly_beats(self, other: "Tuned") -> bool:
+        """By more than one standard error of the difference."""
+        gap, (low, high), _ = delong(self.truth, self.scores, other.scores)
+        return gap > (high - low) / (2 * Z)
 
 
 def tune(cohort: Cohort, scores: Array) -> Tuned:
@@ -26,7 +35,7 @@ def tune(cohort: Cohort, scores: Array) -> Tuned:
     areas = [auc(*known(cohort, "patient", row)) for row in scores]
     best = int(np.argmax(np.nan_to_num(areas)))
     calibration = {level: fit_sigmoid(*known(cohort, level, scores[best])) for level in LEVELS}
-    return Tuned(best, areas[best], calibration)
+    return Tuned(best, areas[best], calibration, *known(cohort, "patient", scores[best]))
 
 
 def with_thresholds(tuned: Tuned, cohort: Cohort, scores: Array) -> Tuned:

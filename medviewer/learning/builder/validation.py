@@ -105,12 +105,18 @@ class Outcome:
 
 
 def choose(tuning: Tuning) -> dict[str, Pipeline]:
-    """For each role, the pipeline that did best in the training folds; the first of equals."""
-    roles = dict.fromkeys(pipeline.role for pipeline in tuning)
-    return {
-        role: max((one for one in tuning if one.role == role), key=lambda one: tuning[one].auc)
-        for role in roles
-    }
+    """For each role, the pipeline that did best in the training folds; the first of equals.
+
+    The preferred one stays unless it is clearly beaten.
+    """
+    chosen = {}
+    for role in dict.fromkeys(pipeline.role for pipeline in tuning):
+        rivals = [one for one in tuning if one.role == role]
+        best = max(rivals, key=lambda one: tuning[one].auc)
+        preferred = next((one for one in rivals if one.preferred), best)
+        beaten = best is not preferred and tuning[best].clearly_beats(tuning[preferred])
+        chosen[role] = best if beaten else preferred
+    return chosen
 
 
 def validate(

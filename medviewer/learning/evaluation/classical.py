@@ -5,6 +5,7 @@ from dataclasses import asdict
 from medviewer.base.errors import InputError, UsageError
 from medviewer.base.text import tr
 from medviewer.formats.tables.table import fold
+from medviewer.learning.builder.carrying_over import carry_over_note
 from medviewer.learning.builder.classes import Classes, named_classes, two_classes
 from medviewer.learning.builder.elsewhere import apply_model, features_of, joined, plan_for
 from medviewer.learning.builder.intake import Funnel
@@ -48,6 +49,7 @@ def evaluate_classical(bundle: Bundle, evaluation: Evaluation) -> Scores:
     if run and test:
         run = joined(run, applied, "external", test.name, test.notes)
         metrics |= {"uses": run.set(run.latest).uses, "joined_run_as": run.latest}
+        warnings += carry_over_note(run, run.set(run.latest))
         warnings += renew(run, bundle.folder, test.out, evaluation.progress, evaluation.cancel)
     metrics["warnings"] = [*applied.notes, *unscaled.get("warnings", ()), *warnings]
     return metrics, scored.rows(far=applied.far.astype(int))

@@ -24,7 +24,7 @@ from medviewer.learning.paper.methods import methods
 from medviewer.learning.paper.models import models
 from medviewer.learning.paper.odds import odds
 from medviewer.learning.paper.patients import patients
-from medviewer.learning.paper.performance import performance, result_sentence
+from medviewer.learning.paper.performance import performance, result_sentence, set_notes
 from medviewer.learning.paper.probabilities import probabilities
 from medviewer.learning.paper.subgroups import subgroups
 
@@ -54,7 +54,8 @@ def outline(run: Run, added: Sequence[Section] = ()) -> list[Chapter]:
         "Each table is also in the folder tables."
     ).format(date=run.created[:10])
     opening: list[Block] = [prose(*(result_sentence(found, one) for one in found.tests))]
-    opening += [*(Aside("warning", warning) for warning in run.warnings), Aside("author", draft)]
+    opening += [Aside("warning", warning) for warning in run.warnings]
+    opening += [*set_notes(run), Aside("author", draft)]
     chapters = [
         Chapter(tr("Main result"), [Section("", opening)]),
         Chapter(tr("Methods"), [*methods(found, made), *more]),

@@ -6,7 +6,7 @@ import numpy as np
 
 from medviewer.base.text import tr
 from medviewer.core.types import Array
-from medviewer.learning.builder.record import CaseSet, Flow
+from medviewer.learning.builder.record import CaseSet, Flow, Run
 from medviewer.learning.paper.content import Block, Place, Table, cited, prose
 from medviewer.learning.paper.findings import Findings
 from medviewer.learning.paper.flow import Chart, flow_figure
@@ -71,8 +71,7 @@ def sample_size_note(found: Findings) -> str:
     area = lowest if usable else _ASSUMED_AUC
     basis = tr("the lower bound of the internal estimate") if usable else tr("an assumption")
     r_squared = sample_size.cox_snell(area, rarest / total)
-    features = len(run.rad_score.names) if run.rad_score else run.options["keep"]
-    terms = 0
+    features, terms = _image_terms(run), 0
     for values in run.development.patients.clinical.values():
         terms += 1 if values.dtype.kind == "f" else max(len(set(values) - {""}) - 1, 0)
     needed = sample_size.patients_needed(features + terms, rarest / total, r_squared)
@@ -101,6 +100,16 @@ def sample_size_note(found: Findings) -> str:
     rough = tr("Calibration is imprecise where a class has under {count} patients: {sets}.")
     rough = rough.format(count=_EVENTS_TO_TEST, sets=listed(small))
     return prose(text, short if total < needed else "", selection, rough if small else "")
+
+
+def _image_terms(run: Run) -> int:
+    """Of the final model, where components stand for the features that they mix."""
+    selection, most = run.chosen[run.role][0].split("/")[1], run.options["components"]
+    inputs = sum(not name.startswith("clinical_") for name in run.importance)
+    if selection.startswith("pca"):
+        return min(inputs, most if selection == "pca" else run.options["keep"])
+    deep = sum(name.startswith("deep_") for name in run.importance) if selection == "apart" else 0
+    return inputs - deep + min(deep, most)
 
 
 def _classes(found: Findings, *sets: CaseSet) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from medviewer.base.text import tr, tr_later
-from medviewer.learning.builder.record import CaseSet
+from medviewer.learning.builder.record import CaseSet, Run
 from medviewer.learning.paper import plots
 from medviewer.learning.paper.content import Aside, Block, Figure, Place, Table, cited, prose
 from medviewer.learning.paper.findings import Findings
@@ -47,8 +47,7 @@ def performance(found: Findings) -> Iterator[Block]:
         cited(tr("All sets are shown side by side."), "performance_sets", "roc", "levels"),
     )
     yield cited(uses_sentence(found), "performance_sets")
-    for one in run.sets:
-        yield from (Aside("warning", f"{one.title}: {note}") for note in one.notes)
+    yield from set_notes(run)
     yield _sets_table(found)
     caption = tr("Dashed curves are of patients who helped to choose the model, and are no test.")
     if not found.binary:
@@ -81,6 +80,10 @@ def performance(found: Findings) -> Iterator[Block]:
     header = [tr("Set"), tr("Counted by"), "n", *names.values()]
     title = tr("The chosen model at each level")
     yield Table("levels", title, header, rows, place=Place.SUPPLEMENT, grouped=1)
+
+
+def set_notes(run: Run) -> list[Aside]:
+    return [Aside("warning", f"{one.title}: {prose(*one.notes)}") for one in run.sets if one.notes]
 
 
 def measures(found: Findings) -> dict[str, str]:
@@ -150,15 +153,18 @@ def _sets_table(found: Findings) -> Table:
             [title, *(measure_text(found.metrics(one), name) for one in sets)]
             for name, title in measures(found).items()
         ),
-        [tr("Times used as a test"), *(str(one.uses or UNKNOWN) for one in sets)],
     ]
+    if found.binary:
+        rows.append([tr("Threshold"), *(f"{found.metrics(one)['threshold']:.3f}" for one in sets)])
+    rows.append([tr("Times used as a test"), *(str(one.uses or UNKNOWN) for one in sets)])
     note = tr("The training set's figures are out of fold, but the best of several pipelines.")
     if found.run.internal.kind == "nested":
         overlap = tr(
             "The training and test sets are a split of the patients of the nested "
             "cross-validation, with a fit of its own, so the two internal tests overlap."
         )
-        note = prose(note, overlap)
+        own = tr("Each outer fold had its own threshold, and their mean is given.")
+        note = prose(note, overlap, own if found.binary else "")
     header = ["", *(one.title for one in sets)]
     return Table(
         "performance_sets", tr("Performance by set"), header, rows, prose(intervals_note(), note)

@@ -80,7 +80,7 @@ def made_up_run(
         program="9.9",
         recipe="radiomics",
         request={"seed": seed},
-        options={"figures": figures, "keep": 10, "min_icc": 0.0},
+        options={"figures": figures, "keep": 10, "components": 150, "min_icc": 0.0},
         extraction={},
         model_version="",
         classes=classes,
