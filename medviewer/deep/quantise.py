@@ -82,7 +82,7 @@ def _fold_norms(graph: onnx.GraphProto, arrays: dict[str, Array]) -> dict[str, A
 
 
 def _integer_nodes(graph: onnx.GraphProto) -> list[str]:
-    names, integers = [], set()
+    names, integers = [], set[str]()
     for node in graph.node:
         folded = node.op_type == "Conv" and node.input[1].startswith("folded.")
         if folded or (node.op_type in _PASSING and integers.issuperset(node.input)):
