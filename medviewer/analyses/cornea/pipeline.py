@@ -13,7 +13,7 @@ from medviewer.analyses.cornea.exams import (
 )
 from medviewer.analyses.cornea.rule import Category
 from medviewer.analyses.cornea.screening import CorneaResult
-from medviewer.analyses.cornea.visit import newest_visits, read_visit
+from medviewer.analyses.cornea.visit import one_a_visit, read_visit
 from medviewer.analyses.summaries import fact_lines, lesion_summary, verdict_cells, warning_lines
 from medviewer.analyses.task import Summary, Task
 from medviewer.base.text import tr
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 class CorneaPipeline(CorneaAnalyzer):
     find = staticmethod(find_exams)
-    reported = staticmethod(newest_visits)
+    reported = staticmethod(one_a_visit)
     files_behind = staticmethod(files_behind)
 
     def __init__(self, task: Task, chosen: Sequence[Bundle]) -> None:

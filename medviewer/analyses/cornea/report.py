@@ -15,6 +15,7 @@ from medviewer.analyses.cornea.screening import CorneaResult, tested_on
 from medviewer.analyses.cornea.visit import EyeResult
 from medviewer.analyses.description import paragraph, sentence
 from medviewer.analyses.performance import model_facts
+from medviewer.base.aliases import short_name
 from medviewer.base.text import tr
 from medviewer.core.finding import Fact
 from medviewer.reports.content import KeyImage, Report, Section, known
@@ -42,6 +43,7 @@ def cornea_report(eyes: Sequence[EyeResult]) -> Report:
     )
     limits = dict.fromkeys(result.limits_text() for result in results)
     noise = noise_text() if any(eye.progressions for eye in eyes) else ""
+    facts = known(*_reasons(results), _further_indices(results), *map(_repeats, eyes))
     return Report(
         title=tr("Report: {task}").format(task=tr("Keratoconus screening")),
         patient_name=exam.patient_name,
@@ -55,17 +57,17 @@ def cornea_report(eyes: Sequence[EyeResult]) -> Report:
             line.format(place=at, text=own.findings) for at, own in said if own.findings
         ),
         images=tuple(_maps(result, alone=len(eyes) == 1) for result in results),
-        sections=(Section(tr("Measurements"), _reasons(results), table=_table(results)),),
+        sections=(Section(tr("Measurements"), facts, table=_table(results)),),
         warnings=_warnings(results),
         models=(
             Fact(tr("Rule"), paragraph(rule, *limits, tested_on(), noise)),
             *model_facts([newest.bundle] if newest.bundle else []),
         ),
         files=tuple(
-            file
+            one.files.paths[0]
             for eye in eyes
             if eye.result.scan.day == newest.scan.day
-            for file in eye.of_the_day
+            for one in eye.of_the_day
         ),
     )
 
@@ -110,6 +112,29 @@ def _reasons(results: Sequence[CorneaResult]) -> tuple[Fact, ...]:
         if apart.get(key) is not None
     )
     return known(*facts, Fact(tr("Between the eyes"), between, detail=True))
+
+
+def _further_indices(results: Sequence[CorneaResult]) -> Fact:
+    def text(key: str) -> str:
+        values = " / ".join(INDICES[key].text(each.indices[key]) for each in results)
+        return f"{INDICES[key].name()} {values}"
+
+    rest = (key for key in INDICES if key not in (*_CURVATURE, *_TOMOGRAPHY))
+    known_keys = (key for key in rest if any(each.indices[key] is not None for each in results))
+    name = tr("Indices, {eyes}").format(eyes=" / ".join(map(_eye, results)))
+    return Fact(name, " · ".join(map(text, known_keys)), detail=True)
+
+
+def _repeats(eye: EyeResult) -> Fact:
+    """The day's scans that are not shown, which may tell otherwise."""
+    others = (one.scan for one in eye.of_the_day if one.scan.file != eye.result.exam.file)
+    texts = []
+    for scan in others:
+        when = f"{scan.taken:%H:%M}" if scan.taken else short_name(scan.file)
+        failed = tr("the scan failed the device's quality check") * scan.failed_quality
+        texts.append(sentence([when, tr(scan.category), failed]))
+    name = tr("Other scans, {eye}").format(eye=_eye(eye.result))
+    return Fact(name, paragraph(*texts), detail=True)
 
 
 def _warnings(results: Sequence[CorneaResult]) -> tuple[str, ...]:

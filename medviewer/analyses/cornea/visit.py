@@ -35,8 +35,8 @@ class EyeResult:
     result: CorneaResult
     progressions: Sequence[Progression]
     ablation: Outcome | None
-    of_the_day: tuple[Path, ...]
-    """The first file of each scan of this eye on that day."""
+    of_the_day: Sequence[Related]
+    """Every scan of this eye on that day."""
 
     def description(self) -> Description:
         result, ablation = self.result, self.ablation
@@ -89,8 +89,8 @@ def eye_progressions(result: CorneaResult, scans: Iterable[Related]) -> list[Pro
     return progressions(result.scan, [one.scan for one in scans if one.eye == result.exam.eye])
 
 
-def newest_visits(exams: Iterable[ExamFiles]) -> list[ExamFiles]:
-    """One scan for each person among them: the best of their last day.
+def one_a_visit(exams: Iterable[ExamFiles]) -> list[ExamFiles]:
+    """One scan for each person and day among them: the best.
 
     A scan that cannot be read, dated or told to be somebody's stands for itself.
     """
@@ -103,8 +103,8 @@ def newest_visits(exams: Iterable[ExamFiles]) -> list[ExamFiles]:
     for exam in sorted(read, key=lambda exam: _rank(read[exam][1]), reverse=True):
         header, scan = read[exam]
         if scan.taken and exam.paths[0].absolute() not in covered:
-            older = (one for one in related(exam, header, clinic) if one.scan.taken)
-            covered |= {o.files.paths[0].absolute() for o in older if o.scan.day <= scan.day}
+            others = related(exam, header, clinic)
+            covered |= {o.files.paths[0].absolute() for o in others if o.scan.day == scan.day}
     return [exam for exam in exams if exam.paths[0].absolute() not in covered]
 
 
@@ -116,6 +116,5 @@ def _eye(files: ExamFiles, result: CorneaResult, scans: Sequence[Related]) -> Ey
     ablation = None
     with suppress(InputError):  # the result's warnings name it
         ablation = outcome(read_notes(files).plan, result.scan)
-    same_day = (o for o in scans if (o.eye, o.scan.day) == (result.exam.eye, result.scan.day))
-    firsts = tuple(one.files.paths[0] for one in same_day)
-    return EyeResult(result, eye_progressions(result, scans), ablation, firsts)
+    same_day = [o for o in scans if (o.eye, o.scan.day) == (result.exam.eye, result.scan.day)]
+    return EyeResult(result, eye_progressions(result, scans), ablation, same_day)

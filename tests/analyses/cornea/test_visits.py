@@ -1,4 +1,4 @@
-"""Progression, the planned ablation, and the one report of a patient."""
+"""Progression, the planned ablation, and the one report of a visit."""
 
 from datetime import datetime
 from pathlib import Path
@@ -8,11 +8,14 @@ import pytest
 from medviewer.analyses.cornea.ablation import outcome
 from medviewer.analyses.cornea.exams import find_exams
 from medviewer.analyses.cornea.fellow import Scan
+from medviewer.analyses.cornea.indices import INDICES
 from medviewer.analyses.cornea.progression import NOISE, Trend, compare, progressions
 from medviewer.analyses.cornea.rule import Category
+from medviewer.analyses.cornea.screening import screen
 from medviewer.analyses.cornea.task import TASK
 from medviewer.base.errors import InputError
 from medviewer.formats.pentacam.notes import Notes, Plan, notes_path, read_notes, write_notes
+from medviewer.reports.text import report_text
 from tests.analyses.cornea.test_fellows import BLINKED, CONE, QUIET, write
 from tests.reports.test_pdf import report
 
@@ -77,7 +80,7 @@ def test_a_plan_gives_no_figures_without_its_inputs():
         assert "No figures" in found.figures and found.bed_um is None
 
 
-def test_a_patient_has_one_report_of_one_page_with_both_eyes(tmp_path):
+def test_each_visit_has_one_report_of_one_page_with_both_eyes(tmp_path):
     folder = tmp_path / "exports"
     write(folder / "2023", CONE, taken=datetime(2023, 1, 9), patient_id="7")
     right, left = (write(folder / "2024", exam, patient_id="7") for exam in (CONE, QUIET))
@@ -88,14 +91,22 @@ def test_a_patient_has_one_report_of_one_page_with_both_eyes(tmp_path):
     write_notes(next(find_exams([left])), Notes(plan=Plan(110, 60)))
 
     analyzer = TASK.load()
-    _, visit = (analyzer.report(one, {}) for one in analyzer.reported(analyzer.find([folder])))
+    *_, visit = every = [
+        analyzer.report(one, {}) for one in analyzer.reported(analyzer.find([folder]))
+    ]
+    assert len(every) == 3
     assert set(visit.files) == {right, left, repeat}
     od, os = visit.impression.splitlines()
     assert od.startswith("Right eye (OD): Screening of the maps: keratoconus. No worsening")
     assert os.startswith("Left eye (OS): Screening of the maps: suspect.") and "since" not in os
     assert "Residual stromal bed" in visit.findings.splitlines()[1]
-    (page,) = report(tmp_path, "cornea", folder / "2023", folder / "2024")
+    before, page = report(tmp_path, "cornea", folder / "2023", folder / "2024")
     assert "Right eye (OD)" in page and "Left eye (OS)" in page
+    assert "2023-01-09" in before and "2024" not in before.partition("medviewer")[0]
+    text = report_text(visit)
+    known = (key for key, value in screen(CONE).indices.items() if value is not None)
+    assert all(INDICES[key].name() in text for key in known)
+    assert "Other scans, OS: 11:00, cannot assess, the scan failed" in text
 
 
 def test_an_eye_that_was_last_examined_earlier_bears_its_date(tmp_path):
