@@ -10,6 +10,7 @@ from medviewer.gui.gist.same_depth import SameDepthDialog
 from medviewer.models.bundle import load_bundle
 from tests.formats.test_scale import IN_TISSUE, screen
 from tests.gui.driving import answer_notice, notices, open_path, press, settle
+from tests.gui.test_analysis import panel_text
 from tests.gui.thyroid.test_panel import analyze, answer, said
 from tests.radiomics.lesions import lesion, save, speckle, trained_model
 
@@ -43,6 +44,23 @@ def test_without_a_model_the_form_holds_for_every_frame_and_grades(qtbot, window
     window.reader.set_blind(lambda path: "case")
     window.shell.withhold(True)
     assert not panel.facts.facts and not panel.form.proven_gist.isVisible()
+
+
+def test_an_annotator_sees_no_pathology_in_the_form_the_list_or_the_card(qtbot, window, panel):
+    def shown():
+        rows = window.shell.layout.panel("lesions").rows
+        texts = [*rows.lines(rows.answers[0]), *said(panel.facts).values(), panel_text(window)]
+        return [panel.form.pathology.isVisible(), *("high risk" in text.lower() for text in texts)]
+
+    panel.form.proven_gist.click()
+    panel.form.rupture.click()
+    analyze(qtbot, window)
+    assert shown() == [True, False, False, True, True, True]
+    window.reader.hide_pathology(True)
+    settle(qtbot, window)
+    assert window.viewport.result and not any(shown())
+    answer(panel, site="rectum")
+    assert read_entry(window.viewport.document.rois[0]).rupture
 
 
 def test_a_model_that_reads_the_form_follows_it(qtbot, window, panel, tmp_path_factory):

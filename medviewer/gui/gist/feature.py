@@ -41,7 +41,7 @@ def install(
         from medviewer.gui.gist.panel import EusPanel
         from medviewer.gui.lesions.model import shared_lesions
 
-        return EusPanel(shell, reader, shared_lesions(shell, folder, viewport, choices))
+        return EusPanel(reader, shared_lesions(shell, folder, viewport, choices))
 
     def offer_scale(image: Image, calibration: Calibration) -> None:
         from medviewer.gui.gist import same_depth

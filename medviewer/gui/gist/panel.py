@@ -21,18 +21,16 @@ from medviewer.gui.gist.form import EusForm
 from medviewer.gui.lesions.model import Lesions
 from medviewer.gui.look.widgets import label
 from medviewer.gui.shell.reader import Reader
-from medviewer.gui.shell.shell import Shell
 
 _TITLES = {name: title for name, (title, _) in QUESTIONS.items()} | PATHOLOGY
 
 
 class EusPanel(QWidget):
-    def __init__(self, shell: Shell, reader: Reader, lesions: Lesions) -> None:
+    def __init__(self, reader: Reader, lesions: Lesions) -> None:
         super().__init__()
         self._reader, self._lesions = reader, lesions
         self._roi: Roi | None = None
         self.form, self.dispute, self.facts = EusForm(), label(role="warning"), FactList()
-        shell.add_revealing(self.form.pathology)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 4, 0)
         for widget in (self.dispute, self.form, self.facts):
@@ -52,7 +50,8 @@ class EusPanel(QWidget):
         entry, disputed = lesion_entry(lesion)
         self.form.setEnabled(roi is not None)
         self.form.show_entry(read_entry(roi) if roi else Entry(), entry)
-        shown = [name for name in disputed if name in QUESTIONS or not self._reader.blind]
+        self.form.pathology.setVisible(self._reader.sees_pathology)
+        shown = [name for name in disputed if name in QUESTIONS or self._reader.sees_pathology]
         self.dispute.setText("\n".join(self._dispute(lesion, name) for name in shown))
         self.dispute.setVisible(bool(shown))
         self.facts.show_facts(self._facts(lesion, entry) if roi and not self._reader.blind else ())
@@ -64,6 +63,7 @@ class EusPanel(QWidget):
         return text.format(name=tr(_TITLES[name]), files=files)
 
     def _facts(self, lesion: Lesion, entry: Entry) -> list[Fact]:
+        entry = entry if self._reader.sees_pathology else Entry()
         answer, graded = self._lesions.selected, risk(entry, lesion.size_mm)
         facts = [Fact(tr("Proven GIST"), graded.text)] if graded else []
         if not graded and entry.mitoses is not None:

@@ -80,7 +80,7 @@ def install(
         rows = []
         for each in answers[:_MOST_IN_THE_PATIENT_LIST]:
             said = each.description
-            detail = " · ".join(filter(None, (said.place, said.size, reader.sees(said.answer))))
+            detail = " · ".join(filter(None, (said.place, said.size, lesions().from_form(each))))
             rows.append(LesionRow(reader.sees(each.title), detail, partial(show, each.key)))
         if _shown(rows) != _shown(chart.lesions):
             chart.set_lesions(rows)

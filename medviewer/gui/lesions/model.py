@@ -8,8 +8,10 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from medviewer.analyses.answers import Answer, answer_views
+from medviewer.analyses.combining import measure
 from medviewer.analyses.description import Earlier
 from medviewer.analyses.registry import TASKS
+from medviewer.analyses.task import Task
 from medviewer.base.errors import InputError
 from medviewer.base.progress import Cancel, Progress, stop_if
 from medviewer.base.text import tr
@@ -144,7 +146,16 @@ class Lesions(QObject):
             return None
         task = TASKS[self._choices.task]
         lesions = self.on_screen().items() if task.lesion_label else ()
-        return {key: (task.assess(own), task.combine(own)) for key, own in lesions}
+        return {key: (self._assessed(task, own), task.combine(own)) for key, own in lesions}
+
+    def from_form(self, answer: Answer) -> str:
+        """What follows from its form, as far as the reader may know it."""
+        is_secret = not self._reader.sees_pathology and answer.assessment.diagnosed
+        return "" if is_secret else self._reader.sees(answer.description.answer)
+
+    def _assessed(self, task: Task, lesion: Lesion) -> Assessment:
+        own = task.assess(lesion)
+        return measure(lesion) if own.diagnosed and not self._reader.sees_pathology else own
 
     def _answers(self, exam: Exam, shown: Sighting | None) -> list[Answer]:
         # A clip may hold hundreds of proposals that were carried from one outline.

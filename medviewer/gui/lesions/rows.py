@@ -76,7 +76,7 @@ class Rows(QAbstractListModel):
     def _say(self, answer: Answer) -> str:
         formed = answer.description.answer if answer.lesion.reviewed else ""
         if self._reader.blind or formed:
-            return self._reader.sees(formed)
+            return self._lesions.from_form(answer)
         standing = self._lesions.standing(answer.lesion)
         if standing is Standing.CURRENT:
             return answer.headline or (tr("No opinion from a model") if answer.task.disease else "")

@@ -65,6 +65,10 @@ class Reader(QObject):
         self._code_for = code_for
         self.blind_changed.emit()
 
+    @property
+    def sees_pathology(self) -> bool:
+        return not (self.blind or self.hides_pathology)
+
     def hide_pathology(self, hidden: bool) -> None:
         if hidden != self.hides_pathology:
             self.hides_pathology = hidden

@@ -48,7 +48,7 @@ class ThyroidPanel(QWidget):
         self.suggestions = FactList(tr("Signs that the model suggests"))
         self.clip = ClipControls(shell, viewport, browser, choices, reader)
         self.worksheet_button = button(tr("Worksheet…"), shell.actions["worksheet"].trigger)
-        shell.add_revealing(self.worksheet_button, self.form.proven_cancer)
+        shell.add_revealing(self.worksheet_button)
         self.guideline = QComboBox()
         self.guideline.addItems([each.value for each in Guideline])
         self.guideline.setCurrentText(chosen_guideline(choices.options))
@@ -97,6 +97,7 @@ class ThyroidPanel(QWidget):
         self._offered = suggested(nodule, self._stated_here()) if nodule else Entry()
         self.clip.set_nodule(roi)
         self.form.setEnabled(roi is not None)
+        self.form.proven_cancer.setVisible(self._reader.sees_pathology)
         self.dispute.setVisible(bool(nodule and nodule.disputed_place))
         self.form.accept_button.setToolTip(self._shell.actions["accept_suggestions"].toolTip())
         if roi is None or nodule is None:
@@ -107,7 +108,7 @@ class ThyroidPanel(QWidget):
 
         answer, is_blind = self._lesions.selected, self._reader.blind
         self.form.show_entry(read_entry(roi), nodule.scored_entry, self._offered)
-        is_secret = is_blind and nodule.entry.proven_cancer
+        is_secret = nodule.entry.proven_cancer and not self._reader.sees_pathology
         self.guidelines.show_facts(() if is_secret else wording.guideline_facts(nodule))
         self.growth.show_facts(answer.description.growth if answer and not is_blind else ())
         self.measurements.show_facts(wording.measurement_facts(nodule))
