@@ -252,6 +252,13 @@ def test_a_picture_has_a_bare_box_and_a_bar_of_ten_millimetres(tmp_path):
     assert (picture[582, :, 2] > 100).sum() == pytest.approx(125, abs=3)
 
 
+def test_the_bar_follows_the_width_of_a_pixel(tmp_path):
+    path = write_picture(tmp_path / "a.png", np.full((600, 600), 60, np.uint8))
+    annotate(path, Annotation(calibration=Calibration.uniform((0.16, 0.08), "marked")))
+    picture = case_picture([View(str(path), 0, "", ())], blind=False)
+    assert (picture[..., 2] > 100).sum(axis=1).max() == pytest.approx(125, abs=3)
+
+
 def test_the_stored_formats_of_version_1_open(tmp_path):
     sample = Path(__file__).parents[1] / "samples" / "reader-study-v1"
     (study,) = reader_studies(made_up_run(20), sample)

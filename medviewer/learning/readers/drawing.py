@@ -100,7 +100,7 @@ def case_picture(views: Sequence[View], *, blind: bool) -> Array:
     calibration = source.scale(image, source.annotation(image), index).calibration
     if spacing := calibration and calibration.spacing_at([_middle(views[0].box, pixels)]):
         left, low = 0.03 * image.columns, 0.97 * image.rows
-        bar = (left, low), (left + _BAR_MM / spacing[0], low)
+        bar = (left, low), (left + _BAR_MM / spacing[1], low)
         marks.append(Mark(bar, f"{_BAR_MM} mm", PLAIN, closed=False))
     zoom = max(_SMALLEST_PX / max(image.columns, image.rows), 1)
     size = round(image.columns * zoom), round(image.rows * image.pixel_aspect * zoom)
