@@ -98,7 +98,8 @@ def _pick(task: Task, number: str, answer: Answer, usual: bool, picks: Mapping[s
 
 def _patient_facts(exam: Exam, subject: Subject) -> tuple[Fact, ...]:
     patient, age = exam.patient, subject.age_years if exam.age is None else exam.age
-    filed = patient.name if patient.named and not subject.patient_name else ""
+    is_filed = patient.named and not subject.patient_name and patient.name != patient.full_name
+    filed = patient.name if is_filed else ""
     return known(
         Fact(tr("Patient ID"), patient.id or subject.patient_id or filed),
         Fact(tr("Born"), iso_date(patient.birth_date or subject.birth_date)),

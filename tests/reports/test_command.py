@@ -9,6 +9,8 @@ from pydicom import dcmread
 
 from medviewer.analyses.cornea.exams import find_exams
 from medviewer.demo.cornea import write_demo
+from medviewer.library import exams
+from medviewer.library.details import NAME, enter_details
 from medviewer.library.drafts import Draft, write_draft
 from medviewer.library.signed import Signed, store_signed
 from medviewer.library.store.notes import ExamNotes
@@ -63,6 +65,14 @@ def test_any_one_image_of_the_exam_has_its_conclusion(cli, patient, tmp_path):
     write_draft(ExamNotes(*files), "thyroid", Draft().typed("conclusion", "Mine.", ""), Draft(), "")
     assert cli("report", "thyroid", files[-1], "--out", tmp_path / "a.pdf").status == 0
     assert "Mine." in page_texts(tmp_path / "a.pdf")[0]
+
+
+def test_a_typed_name_is_no_patient_id(cli, tmp_path):
+    (exam,) = exams.find_exams([file := write_picture(tmp_path / "export" / "a.png")])
+    enter_details(exam, {NAME: "Wang Fang"}, "")
+    assert cli("report", "gist", file, "--out", tmp_path / "a.pdf").status == 0
+    (page,) = page_texts(tmp_path / "a.pdf")
+    assert "Wang Fang" in page and "Patient ID" not in page
 
 
 @pytest.mark.parametrize("source", ["dicom", "picture"])
