@@ -48,13 +48,6 @@ def _earlier_name(folder: Path) -> str | None:
     return login if login and readings_folder(root, login).is_dir() else ""
 
 
-def ask_name(shell: Shell, reader: Reader) -> bool:
-    """Whether there is a name to sign with. It asks only if there is none yet."""
-    if not reader.name:
-        change_name(shell, reader)
-    return bool(reader.name)
-
-
 def change_name(shell: Shell, reader: Reader) -> None:
     prompt = tr("Your name, as it should stand under your reports, shapes and reviews:")
     name, given = QInputDialog.getText(shell.window, tr("Your name"), prompt, text=reader.name)
