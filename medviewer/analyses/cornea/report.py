@@ -1,6 +1,7 @@
 """The report of a patient's visit, with both eyes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from io import BytesIO
 from itertools import zip_longest
 
@@ -19,6 +20,7 @@ from medviewer.base.aliases import short_name
 from medviewer.base.text import tr
 from medviewer.core.finding import Fact
 from medviewer.reports.content import KeyImage, Report, Section, known
+from medviewer.reports.text import fact_text
 
 _CURVATURE = ("k1_d", "k2_d", "flat_axis_deg", "kmax_d", "i_s_d")
 _TOMOGRAPHY = (
@@ -43,7 +45,8 @@ def cornea_report(eyes: Sequence[EyeResult]) -> Report:
     )
     limits = dict.fromkeys(result.limits_text() for result in results)
     noise = noise_text() if any(eye.progressions for eye in eyes) else ""
-    facts = known(*_reasons(results), _further_indices(results), *map(_repeats, eyes))
+    details = known(*_reasons(results), _further_indices(results), *map(_repeats, eyes))
+    facts = tuple(Fact("", fact_text(fact), detail=True) for fact in details)  # the page's width
     return Report(
         title=tr("Report: {task}").format(task=tr("Keratoconus screening")),
         patient_name=exam.patient_name,
@@ -104,25 +107,26 @@ def _reasons(results: Sequence[CorneaResult]) -> tuple[Fact, ...]:
     for result in results:
         reasons = paragraph(*(sentence([reason]) for reason in result.reasons))
         text = paragraph(reasons, cornea_card(result).opinion)
-        facts.append(Fact(tr("Reasons, {eye}").format(eye=_eye(result)), text, detail=True))
+        facts.append(Fact(tr("Reasons, {eye}").format(eye=_eye(result)), text))
     apart = results[0].asymmetry or {}
     between = sentence(
         f"{INDICES[key].name()} {INDICES[key].text(apart[key])}"
         for key in ASYMMETRY
         if apart.get(key) is not None
     )
-    return known(*facts, Fact(tr("Between the eyes"), between, detail=True))
+    return known(*facts, Fact(tr("Between the eyes"), between))
 
 
 def _further_indices(results: Sequence[CorneaResult]) -> Fact:
     def text(key: str) -> str:
-        values = " / ".join(INDICES[key].text(each.indices[key]) for each in results)
-        return f"{INDICES[key].name()} {values}"
+        index = INDICES[key]
+        values = " / ".join(replace(index, unit="").text(each.indices[key]) for each in results)
+        return f"{tr(index.title)}{'*' * index.approximate} {values} {index.unit}".strip()
 
     rest = (key for key in INDICES if key not in (*_CURVATURE, *_TOMOGRAPHY))
     known_keys = (key for key in rest if any(each.indices[key] is not None for each in results))
-    name = tr("Indices, {eyes}").format(eyes=" / ".join(map(_eye, results)))
-    return Fact(name, " · ".join(map(text, known_keys)), detail=True)
+    name = tr("Further indices, {eyes} (* estimate)").format(eyes=" / ".join(map(_eye, results)))
+    return Fact(name, " · ".join(map(text, known_keys)))
 
 
 def _repeats(eye: EyeResult) -> Fact:
@@ -134,7 +138,7 @@ def _repeats(eye: EyeResult) -> Fact:
         failed = tr("the scan failed the device's quality check") * scan.failed_quality
         texts.append(sentence([when, tr(scan.category), failed]))
     name = tr("Other scans, {eye}").format(eye=_eye(eye.result))
-    return Fact(name, paragraph(*texts), detail=True)
+    return Fact(name, paragraph(*texts))
 
 
 def _warnings(results: Sequence[CorneaResult]) -> tuple[str, ...]:

@@ -37,7 +37,8 @@ def test_the_fellow_of_keratoconus_is_suspect_however_it_is_asked_for(tmp_path):
         assert record["reasons"][0].startswith("The other eye shows keratoconus (2024-01-15)")
     report = cornea_report(read_visit(CorneaAnalyzer(), next(find_exams([quiet]))))
     assert report.sections[0].table[1][:3] == ("Category", "keratoconus", "suspect")
-    assert [report.sections[0].facts[1].text] == [f"{reason}." for reason in record["reasons"]]
+    (reason,) = record["reasons"]
+    assert report.sections[0].facts[1].text == f"Reasons, OS: {reason}."
     assert "only six real eyes" in report.models[0].text
 
 

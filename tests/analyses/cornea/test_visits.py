@@ -105,7 +105,7 @@ def test_each_visit_has_one_report_of_one_page_with_both_eyes(tmp_path):
     assert "2023-01-09" in before and "2024" not in before.partition("medviewer")[0]
     text = report_text(visit)
     known = (key for key, value in screen(CONE).indices.items() if value is not None)
-    assert all(INDICES[key].name() in text for key in known)
+    assert all(INDICES[key].title in text for key in known)
     assert "Other scans, OS: 11:00, cannot assess, the scan failed" in text
 
 
