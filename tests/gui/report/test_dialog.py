@@ -203,7 +203,7 @@ def test_a_kept_text_is_signed_and_nothing_changes_it(qtbot, window, exam, tmp_p
     first, addendum = read_signed(exam)
     assert first == signed and (tmp_path / "signed.pdf").read_bytes() == signed.pdf
     assert dcmread(tmp_path / "signed.dcm").EncapsulatedDocument.rstrip(b"\0") == signed.pdf
-    assert all(part in addendum.text for part in ("Addendum 1", "Cytology", "Two nodules."))
+    assert all(part in addendum.text for part in ("补充报告 1", "Cytology", "Two nodules."))
     assert not field(dialog, "conclusion").toPlainText()
     dialog.copy_button.click()
     assert QApplication.clipboard().text() == f"{signed.text}\n\n{addendum.text}"
