@@ -13,6 +13,7 @@ from medviewer.core.size import Plane
 from medviewer.demo.patients import write_chest_patient, write_thyroid_patient
 from medviewer.gui.lesions.model import shared_lesions
 from medviewer.gui.viewports.grid import Grid
+from medviewer.gui.viewports.pane import Place
 from medviewer.library.ties import tied
 from tests.gui.canvas.hand import Hand, square, write_pictures
 from tests.gui.canvas.test_orientation import corner_texts
@@ -152,7 +153,7 @@ def test_edits_land_on_the_active_image_only(doctor, files):
 
 
 def test_the_same_image_twice_is_one_document(doctor, files):
-    doctor.window.viewport.beside_requested.emit(files[0], 0)
+    doctor.grid.put(Place(files[0], 0))
     doctor.settle()
     doctor.document.add([drawn := square()])
     assert doctor.pane.canvas.document is doctor.document
@@ -168,7 +169,7 @@ def test_two_frames_of_one_clip_stand_side_by_side(qtbot, window, tmp_path):
     doctor = Reading(qtbot, window).open(clip := write_clip(tmp_path / "clip.tif"))
     doctor.document.add([drawn := box()])
     doctor.document.select([drawn.id])
-    window.viewport.beside_requested.emit(clip, 7)
+    doctor.grid.put(Place(clip, 7))
     doctor.settle()
     assert doctor.document.selection == (drawn.id,) and not doctor.pane.canvas.shapes.items
     doctor.key("Ctrl+Tab", "R")
@@ -178,7 +179,7 @@ def test_two_frames_of_one_clip_stand_side_by_side(qtbot, window, tmp_path):
 
 
 def test_another_patient_is_never_beside_this_one(doctor, files, tmp_path):
-    doctor.window.viewport.beside_requested.emit(files[8], 0)
+    doctor.grid.put(Place(files[8], 0))
     assert not doctor.grid.panes and "one patient" in doctor.hint
     doctor.key("Alt+4")
     beside = []

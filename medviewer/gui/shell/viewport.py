@@ -30,8 +30,6 @@ class Viewport(QObject):
     result_changed = Signal()
     analyze_requested = Signal()
     """Emit it to run the chosen task on this frame. `result_changed` follows."""
-    beside_requested = Signal(object, int)
-    """Emit it with a path and a frame of the same patient, to show that beside this image."""
 
     def __init__(self, reader: Reader) -> None:
         super().__init__(reader)

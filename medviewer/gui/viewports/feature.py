@@ -13,7 +13,6 @@ from medviewer.gui.shell.viewport import Viewport
 from medviewer.gui.viewports.comparing import Comparing
 from medviewer.gui.viewports.corner_text import CornerText
 from medviewer.gui.viewports.grid import Grid
-from medviewer.gui.viewports.pane import Place
 
 _CORNER_TEXT = "canvas.corner_text"
 
@@ -31,7 +30,6 @@ def install(
     comparing = Comparing(shell, folder, viewport, choices, chart, grid)
     viewport.canvas.corner_text = text = CornerText(reader, chart, grid.link)
     text.shown = shell.settings.get(_CORNER_TEXT, True)
-    viewport.beside_requested.connect(lambda path, frame: grid.put(Place(path, frame)))
 
     def repaint() -> None:
         for view in (viewport.canvas.view, *grid.link.views):
