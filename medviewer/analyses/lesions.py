@@ -87,12 +87,16 @@ class LesionFinder:
         names = {kind: WHITE_LIGHT * white_light + kind for kind in ("detector", "outliner")}
         return {kind: self._parts[name] for kind, name in names.items() if name in self._parts}
 
-    def look(self, screen: Screen, least_score: float | None = None) -> Sight:
+    def look(
+        self, screen: Screen, least_score: float | None = None, *, hurried: bool = False
+    ) -> Sight:
         detector = self._white_light_detector if screen.white_light else self.detector
         if detector is None:
             return Sight()
         threshold = detector.bundle.threshold or 0.0
-        found = detector.detect(screen.picture, least_score or FAINT_SHARE * threshold)
+        found = detector.detect(
+            screen.picture, least_score or FAINT_SHARE * threshold, hurried=hurried
+        )
         return Sight([replace(each, box=screen.in_frame(each.box)) for each in found], threshold)
 
     def outliner_for(self, white_light: bool) -> Outliner | None:

@@ -8,6 +8,7 @@ from medviewer.core.geometry import box_iou, dice, polygon_mask
 from medviewer.formats.images.opening import open_image
 from medviewer.learning.evaluation.box_scores import Matched, detection_metrics
 from medviewer.models.catalog import find_model
+from medviewer.models.detector import Detection, merged
 from medviewer.models.outliner import Outliner
 from medviewer.models.scan_area import scan_area
 from medviewer.models.view import View, around
@@ -64,3 +65,11 @@ def test_average_precision_of_a_known_ranking():
     assert metrics["ap50"] == pytest.approx((1 + 2 / 3) / 3)
     assert metrics["false_boxes_per_frame"] == pytest.approx(1 / 3)
     assert metrics["recall"] == pytest.approx(2 / 3)
+
+
+def test_two_looks_share_their_boxes_and_halve_a_lone_one():
+    first = [Detection((0, 0, 10, 10), 0.9), Detection((50, 50, 60, 60), 0.8)]
+    both, lone = merged(first, [Detection((4, 0, 10, 10), 0.3)])
+    assert (*both.box, both.score) == pytest.approx((1, 0, 10, 10, 0.6))
+    assert (*lone.box, lone.score) == pytest.approx((50, 50, 60, 60, 0.4))
+    assert [each.score for each in merged(first, first)] == [0.9, 0.8]

@@ -138,7 +138,7 @@ def _looks(
             continue
         thumbnail = _thumbnail(grey)
         if cv2.absdiff(thumbnail, searched).max() > 2:  # A frozen screen is searched once.
-            sight, searched = finder.look(screen), thumbnail
+            sight, searched = finder.look(screen, hurried=True), thumbnail
         tracker.see(sight.detections, sight.threshold)
         colour, calipers = np.zeros(_COLOUR_CELLS, np.uint8), False
         if not screen.white_light:

@@ -28,7 +28,7 @@ from medviewer.learning.scans import Scan
 from medviewer.models.bundle import Bundle
 from medviewer.models.catalog import shipped_models
 from medviewer.models.classifier import calibrated
-from medviewer.models.detector import Detection, detections, detector_input
+from medviewer.models.detector import Detection, detect_with
 
 _DEFAULTS = {
     "backbone": "resnet18-slim",
@@ -40,6 +40,7 @@ _DEFAULTS = {
     "repeats": "",
     "boxes": "",
     "miss_cost": 3.0,
+    "looks": "1",
     "precision": "float",
 }
 _FINE_TUNING_RATE = 4e-4
@@ -139,6 +140,7 @@ def _preprocessing(job: Job, parent: Bundle | None, pictures: str) -> dict[str, 
     if parent and "width" not in job.training.settings:
         size = parent.description["preprocessing"]["size"]
     shown = {"input": "film" if pictures == FILM else "scan", "size": size}
+    shown["looks"] = int(job.choice("looks", ("1", "2")))
     return shown | ({"colour": True} if pictures == WHITE_LIGHT else {})
 
 
@@ -191,8 +193,7 @@ def _detect(
     for done, scan in enumerate(scans):
         stop_if(job.run.cancel)
         job.run.progress(done, len(scans), tr("Scoring held-out cases"))
-        image, view = detector_input(preprocessing, scan.picture, scan.area)
-        boxes = detections(predict(network, image), view)
+        boxes = detect_with(partial(predict, network), preprocessing, scan.picture, scan.area)
         found.append((scan, [box for box in boxes if box.score >= box_scores.LOWEST_SCORE]))
     return found
 

@@ -91,7 +91,9 @@ class LiveBoxes(QObject):
         if self._loaded is None or self._loaded[0] != (task, chosen):
             self._loaded = (task, chosen), clip_finder(TASKS[task], chosen, outlines=False)
         finder, screen = self._loaded[1], Screen.of(frame)
-        return finder.look(screen), terms_of(finder.parts_for(screen.white_light).values())
+        return finder.look(screen, hurried=True), terms_of(
+            finder.parts_for(screen.white_light).values()
+        )
 
     def _take(self, tracker: Tracker, seen: tuple["Sight", list[str]]) -> None:
         self._busy = False
