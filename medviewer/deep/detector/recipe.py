@@ -75,7 +75,7 @@ def _nearest_shipped(job: Job) -> Bundle | None:
 
 def _train(job: Job, joint: bool) -> Bundle:
     settings, parent = job.settings, job.parent("detector")
-    pictures = job.choice("pictures", PICTURES)
+    pictures = _pictures(job, parent)
     preprocessing = _preprocessing(job, parent, pictures)
     by_split, boxed = _frames(job, pictures, joint)
     cases = [scan.case for scans in by_split.values() for scan in scans]
@@ -128,6 +128,16 @@ def _train(job: Job, joint: bool) -> Bundle:
             scores[split] = {**judged, **scores[split]}
     shape = (1, design["channels"], height, width)
     return job.store(network, shape, description, scores, rows, checked=["features"])
+
+
+def _pictures(job: Job, parent: Bundle | None) -> str:
+    """Unless the user says otherwise, a model goes on with the sort of picture that it knows."""
+    if parent and "pictures" not in job.training.settings:
+        if parent.white_light:
+            return WHITE_LIGHT
+        if parent.description["preprocessing"]["input"] == "film":
+            return FILM
+    return job.choice("pictures", PICTURES)
 
 
 def _preprocessing(job: Job, parent: Bundle | None, pictures: str) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def test_the_users_own_detector_finds_lesions_where_none_is_drawn(tmp_path, mode
             assert bundle.name == "my-detector"
             self.bundle = bundle
 
-        def detect(self, grey, min_score):
+        def detect(self, grey, min_score, hurried=False):
             return detections
 
     monkeypatch.setattr(lesions, "Detector", Detector)
@@ -118,7 +118,9 @@ def test_clinical_values_come_from_the_lesion_before_the_run(tmp_path, model):
 
 
 def test_what_cannot_be_judged_gets_no_probability(tmp_path, model, monkeypatch):
-    monkeypatch.setattr(lesions.Detector, "detect", lambda *_: [Detection((30, 25, 80, 65), 0.99)])
+    monkeypatch.setattr(
+        lesions.Detector, "detect", lambda *_, **__: [Detection((30, 25, 80, 65), 0.99)]
+    )
     doppler = np.dstack([speckle()] * 3)
     doppler[35:55, 45:65] = (220, 20, 20)
     for pixels, rois, reason in (

@@ -34,7 +34,7 @@ def disc_detector(monkeypatch):
     """Gives the names of the models that were asked, and the dimensions of what each was shown."""
     asked = []
 
-    def detect(self, picture, min_score=None):
+    def detect(self, picture, min_score=None, hurried=False):
         asked.append((self.bundle.name, picture.ndim))
         dark = (np.abs(np.atleast_3d(picture)[..., 0].astype(int) - 16) < 5).view(np.uint8)
         patches = cv2.connectedComponentsWithStats(dark)[2][1:].tolist()

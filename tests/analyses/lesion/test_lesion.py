@@ -152,7 +152,7 @@ def test_a_faint_box_counts_beside_a_sure_one(analyze, tmp_path, monkeypatch):
     threshold = find_model("lesion-detector").threshold
     scores = iter([0.6 * threshold, 0.99, 0.6 * threshold])
     monkeypatch.setattr(
-        Detector, "detect", lambda *_: [Detection((90, 80, 200, 160), next(scores))]
+        Detector, "detect", lambda *_, **__: [Detection((90, 80, 200, 160), next(scores))]
     )
     clip = open_image(write_clip(tmp_path / "a.avi", [scan(0), scan(1)]))
     assert len(analyze(Request(clip)).findings) == 1

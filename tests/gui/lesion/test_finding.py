@@ -58,7 +58,9 @@ def test_boxes_follow_a_playing_clip_off_the_gui_thread(
 ):
     threads, detect = set(), Detector.detect
     monkeypatch.setattr(
-        Detector, "detect", lambda *given: threads.add(threading.get_ident()) or detect(*given)
+        Detector,
+        "detect",
+        lambda *given, **named: threads.add(threading.get_ident()) or detect(*given, **named),
     )
     open_path(qtbot, window, write_clip(tmp_path / "a.avi", SWEEP * 12))
     live, bar = window.findChild(LiveBoxes), window.findChild(PlaybackBar)
