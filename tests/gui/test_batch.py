@@ -69,7 +69,7 @@ def test_an_interrupted_run_is_offered_again_after_a_restart(qtbot, new_window, 
     window = new_window()
     page = window.shell.layout.show_page("batch")
     page.folder.set_path(data / "pentacam")
-    page.task.setCurrentIndex(page.task.count() - 1)
+    page.task.setCurrentIndex(page.task.findData("cornea"))
     page.start.click()
     window.shut_down()
 

@@ -416,7 +416,7 @@ def test_least_certain_first_orders_the_list(qtbot, window, tmp_path):
     root = tmp_path / "study"
     for seed in range(4):
         phantom = eus_phantom(long_mm=14 + seed, uneven=seed % 2, seed=seed)
-        path = add_image(root, f"{seed}.png", phantom.pixels)
+        path = add_image(root, f"{seed}.png", phantom.pixels * bool(seed))  # The first is blank.
         if seed:
             drawn = Annotation((Roi("lesion", Shape.POLYGON, phantom.outline),))
             write_annotation(path.with_suffix(".json"), drawn, open_image(path))

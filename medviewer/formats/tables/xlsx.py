@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import os
 import re
 import warnings
 import zipfile
@@ -9,6 +10,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
+
+# Through lxml, a full disk would not be an OSError, and XML would not be read by defusedxml.
+os.environ["OPENPYXL_LXML"] = "False"
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
