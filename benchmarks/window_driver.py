@@ -11,14 +11,18 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 Script = Iterator[float | Callable[[], object]]
 """Yields milliseconds to wait, or a condition to wait for, while the event loop runs."""
+Size = tuple[int, int] | None
+"""None leaves the window as large as it makes itself."""
+_SIZE = (1366, 768)
 
 
-def drive(window_class: Any, script: Callable[[Any], Script]) -> None:
+def drive(window_class: Any, script: Callable[[Any], Script], size: Size = _SIZE) -> None:
     """Run the script in the program's own event loop once it shows its window, then exit."""
     from PySide6.QtCore import Qt, QTimer
 
     def show(window: Any, really_show: Any = window_class.show) -> None:
-        window.resize(1366, 768)
+        if size:
+            window.resize(*size)
         really_show(window)
         steps = script(window)
         timer = QTimer(window, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
@@ -43,12 +47,12 @@ def drive(window_class: Any, script: Callable[[Any], Script]) -> None:
     window_class.show = show
 
 
-def run_medviewer(script: Callable[[Any], Script], *arguments: object) -> None:
+def run_medviewer(script: Callable[[Any], Script], *arguments: object, size: Size = _SIZE) -> None:
     """Ends the process, so call it in a child if there is anything to clean up."""
     from medviewer.cli.main import main
     from medviewer.gui.shell.window import MainWindow
 
-    drive(MainWindow, script)
+    drive(MainWindow, script, size)
     os._exit(main([str(argument) for argument in arguments]) or 1)
 
 

@@ -9,7 +9,7 @@ from itertools import count
 from medviewer.analyses.clips.tracks import same_lesions
 from medviewer.analyses.combining import measure
 from medviewer.analyses.description import Description, Earlier
-from medviewer.analyses.detections import views_of
+from medviewer.analyses.detections import is_mark, views_of
 from medviewer.analyses.earlier import Past
 from medviewer.analyses.opinion import opinion_text, over_frames, verdict_text
 from medviewer.analyses.registry import disease_of
@@ -22,6 +22,7 @@ from medviewer.formats.images.scan import natural_key
 from medviewer.library.identity import FIRST_LESION
 from medviewer.library.lesions import group_views
 from medviewer.library.source import Locate
+from medviewer.library.words import day_in
 
 Analysed = Sequence[tuple[Request, Result]]
 
@@ -37,6 +38,8 @@ class Answer:
     date: str
     earlier: tuple[Earlier, ...] = ()
     """Itself in the exams that it is tied to, the latest first."""
+    number: int = 0
+    """Its place among the exam's accepted lesions."""
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -59,8 +62,9 @@ class Answer:
 
     @property
     def title(self) -> str:
+        """A folder that is named by the exam's day is no name for a lesion."""
         title = tr(self.task.lesion_title) if self.lesion.reviewed else tr("Proposal {number}")
-        return title.format(number=self.name)
+        return title.format(number=self.number if day_in(self.lesion.name) else self.name)
 
     @property
     def headline(self) -> str:
@@ -130,14 +134,14 @@ def answer_views(
     selves: Callable[[Lesion], tuple[Earlier, ...]],
 ) -> Answers:
     """A proposal has no say in a lesion, not even in the one that it was carried from."""
-    views = views if task.lesion_label else ()
+    views = [view for view in views if task.lesion_label or is_mark(view.roi, task.mark_label)]
     drawn = [view for view in views if view.roi.is_lesion]
     reviewed = group_views(drawn, exam.files, solitary=task.solitary)
     ranking = task.rank(reviewed, results) if task.rank else _by_size(reviewed)
     ranked = [*ranking.listed, *ranking.further]
     answers = [
-        Answer(name, lesion, task, exam.date, selves(lesion))
-        for name, lesion in zip(_names(ranked), ranked, strict=True)
+        Answer(name, lesion, task, exam.date, selves(lesion), number)
+        for number, name, lesion in zip(count(1), _names(ranked), ranked, strict=False)
     ]
     tracks = same_lesions(view for view in views if not view.roi.is_lesion)
     surest_first = partial(sorted, key=_score, reverse=True)

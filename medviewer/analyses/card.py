@@ -27,8 +27,8 @@ class Opinion:
 class Card:
     """In the order shown. Advice stands above the model's opinion, which has no say in it."""
 
-    facts: tuple[Fact, ...]
     advice: Fact | None
+    facts: tuple[Fact, ...]
     opinion: Opinion | None
     details: tuple[Fact, ...]
 
@@ -57,8 +57,8 @@ def card_of(
         facts.append(Fact(opinion.heading, f"{opinion.figure} {opinion.meaning}", detail=True))
         opinion = None
     return Card(
-        tuple(fact for fact in facts if not (fact.advice or fact.detail)),
         next((fact for fact in facts if fact.advice), None),
+        tuple(fact for fact in facts if not (fact.advice or fact.detail)),
         opinion,
         tuple(fact for fact in facts if fact.detail),
     )

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from medviewer.analyses.registry import IMAGE_TASKS, TASKS, implied_task
-from medviewer.analyses.task import Task
+from medviewer.analyses.task import X_RAY, Task
 from medviewer.core.image import Frame, Image
 from medviewer.models.catalog import choose_part
 from medviewer.models.population import Population
@@ -36,11 +36,12 @@ def stated_task(image: Image, words: Collection[str]) -> str:
 
 def seen_task(image: Image, frame: Frame, usual: str, *, first: bool) -> str:
     """By its pixels. Those of the `first` image of a folder weigh more than a later one's."""
-    from medviewer.models.input_check import ULTRASOUND
+    from medviewer.models.input_check import THYROID, ULTRASOUND
     from medviewer.models.screen import is_white_light
 
     possible = [task for task in _tasks() if allows(task, image)]
-    current, model = TASKS[usual], _input_model()
+    current, white_light = TASKS[usual], is_white_light(frame.rendered)
+    model = None if white_light else _input_model()
     seen = model.compare(frame.grey()) if model else None
     for task in possible:
         if seen and _is_recognised(task, seen, frame):
@@ -50,10 +51,29 @@ def seen_task(image: Image, frame: Frame, usual: str, *, first: bool) -> str:
     if current not in possible:
         near = (t.name for t in possible if seen and t.expects and seen.nearest == t.expects.kind)
         return next(near, general)
+    is_no_film = white_light or (seen is not None and seen.nearest in (THYROID, ULTRASOUND))
+    if is_no_film and _takes_films(current):
+        return general
     if not (first and current.expects and current.expects.kind):
         return usual
     other_organ = seen is not None and seen.nearest == ULTRASOUND
-    return general if other_organ or is_white_light(frame.rendered) else usual
+    return general if other_organ or white_light else usual
+
+
+def glanced_task(image: Image, frame: Frame, usual: str, in_use: str) -> str:
+    """It loads no model, unless the picture is of a sort, film or not, that neither task takes."""
+    from medviewer.models.screen import LEAST_SPECKLE, graininess, is_white_light
+
+    if not is_white_light(frame.rendered):
+        is_film = 0 < graininess(frame.grey()) < LEAST_SPECKLE
+        for task in (TASKS[usual], TASKS[in_use]):
+            if is_film == _takes_films(task):
+                return task.name
+    return seen_task(image, frame, usual, first=True)
+
+
+def _takes_films(task: Task) -> bool:
+    return bool(task.expects and task.expects.modalities == X_RAY)
 
 
 def _tasks() -> list[Task]:

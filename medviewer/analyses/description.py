@@ -34,6 +34,8 @@ class Description:
     """The change since earlier exams or why it cannot be told, and when the next is due."""
     worksheet: tuple[Fact, ...] = ()
     """Its column in a table of the exam's lesions, all of which have the same names."""
+    covers: tuple[str, ...] = ()
+    """The names of those facts of its assessment that the two texts give in other words."""
 
 
 @dataclass(frozen=True)

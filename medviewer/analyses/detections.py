@@ -36,6 +36,11 @@ def views_of(request: Request, result: Result | None) -> list[View]:
     return [View(request, roi, result, finding) for roi, finding in (*drawn, *detected)]
 
 
+def is_mark(roi: Roi, label: str) -> bool:
+    """On an image that is judged whole. A film's other shapes, such as its lungs, are none."""
+    return bool(label) and (roi.label.casefold() == label or _ATTRIBUTE in roi.attributes)
+
+
 def judged_box(roi: Roi) -> Box:
     """The detector's box, as long as the shape that it proposed keeps its extent."""
     own = roi_box(roi)

@@ -18,10 +18,10 @@ from medviewer.models import input_check
 from medviewer.models.bundle import Bundle
 from medviewer.models.input_check import InputModel, Likeness
 from medviewer.models.population import Population
-from medviewer.models.screen import Screen, graininess
+from medviewer.models.screen import LEAST_SPECKLE, Screen, graininess
 
 _SMALLEST_SIDE_PX = 64
-_LEAST_SPECKLE, _USUAL_MUCOSA, _GRAINIEST_MUCOSA = 0.04, 0.033, 0.08
+_USUAL_MUCOSA, _GRAINIEST_MUCOSA = 0.033, 0.08
 # Any other modality (OT, SC, ES or none) says how a picture was stored, not what it shows.
 _TELLING_MODALITIES = (*ULTRASOUND, *X_RAY, "CT", "MR", "NM", "PT", "MG", "XA", "OP", "SM")
 
@@ -133,7 +133,7 @@ class InputCheck:
             return None, False
         sample = _thinned(grey)
         is_dark = np.mean(sample < 20) > 0.15 and np.percentile(sample, 60) < 100
-        if is_dark and graininess(grey) >= _LEAST_SPECKLE:
+        if is_dark and graininess(grey) >= LEAST_SPECKLE:
             return None, False
         return tr(_RESEMBLES[seen.nearest]), True
 

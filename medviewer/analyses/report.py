@@ -17,6 +17,7 @@ from medviewer.core.patient import Exam
 from medviewer.core.size import size_text
 from medviewer.library.identity import FIRST_LESION
 from medviewer.library.source import Locate
+from medviewer.library.words import day_in
 from medviewer.models.bundle import Bundle
 from medviewer.models.catalog import shipped_models, user_models
 from medviewer.reports.content import Pick, Report, Section, known
@@ -83,10 +84,8 @@ def image_report(
 
 def _answers(task: Task, exam: Exam, analysed: Analysed, locate: Locate | None) -> Answers:
     """On an image that is judged whole, only the boxes that a person drew or accepted."""
-    if task.lesion_label:
-        return answer_exam(task, exam, analysed, locate)
-    boxes = answer_exam(replace(task, lesion_label=task.mark_label), exam, analysed, locate)
-    return replace(boxes, unreviewed=())
+    answers = answer_exam(task, exam, analysed, locate)
+    return answers if task.lesion_label else replace(answers, unreviewed=())
 
 
 def _pick(task: Task, number: str, answer: Answer, usual: bool, picks: Mapping[str, bool]) -> Pick:
@@ -141,15 +140,16 @@ def _opinion(title: str, answer: Answer) -> Fact:
 
 def _details(title: str, answer: Answer) -> Fact:
     """In small print, what has not been said already."""
-    lesion = answer.lesion
+    lesion, covered = answer.lesion, answer.description.covers
     said = " ".join((_impression(answer), answer.description.findings, _opinion("", answer).text))
     places = list(dict.fromkeys(place(view.file, view.frame) for view in lesion.views))
+    unnamed = lesion.name == FIRST_LESION or day_in(lesion.name)
     details = known(
-        *(fact for fact in answer.facts() if fact.text not in said),
-        Fact(tr("Filed as"), "" if lesion.name == FIRST_LESION else lesion.name),
+        *(own for own in answer.facts() if not (own.text in said or own.name in covered)),
+        Fact(tr("Filed as"), "" if unnamed else lesion.name),
         Fact(tr("Seen on"), _listing(places)),
     )
-    return Fact("", fact_text(Fact(title, " · ".join(map(fact_text, details)))), detail=True)
+    return Fact(title, " · ".join(map(fact_text, details)), detail=True)
 
 
 def _left_out(omitted: Sequence[Answer], answers: Answers) -> list[Fact]:

@@ -51,7 +51,7 @@ def lesion_summaries(
     """An exam without a lesion has one all the same, as has each image that is judged whole."""
     answers = answer_exam(task, exam, analysed, locate)
     results = [result for _, result in analysed]
-    found = (*answers.listed, *answers.further, *answers.unreviewed)
+    found = (*answers.listed, *answers.further, *answers.unreviewed) if task.lesion_label else ()
     if found or not results:
         return [_of_lesion(task, exam, answer) for answer in found]
     groups = [results] if task.lesion_label else [[result] for result in results]

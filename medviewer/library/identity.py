@@ -15,7 +15,7 @@ from medviewer.library.file_names import first_word, patients_in_names
 from medviewer.library.ids import id_key
 from medviewer.library.layout import AUTOMATIC, BY_NAME, Folder, numbering, read_folders
 from medviewer.library.person import Person, name_people
-from medviewer.library.words import is_day, is_lesion
+from medviewer.library.words import day_in, is_lesion
 
 FIRST_LESION = "1"
 
@@ -95,8 +95,8 @@ def place_images(
 
 
 def _day(path: str, folder: Folder) -> str:
-    days = [level for level in path.split("/") if is_day(level) and level != folder.patient]
-    return "".join(filter(str.isdecimal, "".join(days[-1:])))
+    levels = (level for level in reversed(path.split("/")) if level != folder.patient)
+    return next(filter(None, map(day_in, levels)), "")
 
 
 def _folder_patients(

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
 from functools import lru_cache
 
 from medviewer.formats.tables.table import fold
@@ -41,6 +43,9 @@ is_patient_number = _words(r"(p|pt|pat|patient|case|subject|id|患者|病人|病
 is_number = _words(r"[a-z]{0,3}[-_ ]?\d+([-_ ].*)?")
 is_year = _words(r"(19[89]|20[0-4])\d(年(\d\d?月)?|[-_.](0[1-9]|1[0-2]))?")
 is_day = _words(r"(19[89]|20[0-4])\d[-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d")
+_DAY_FIRST = re.compile(
+    r"((?:19[89]|20[0-4])\d)(?:(\d\d)(\d\d)|[-_. 年](\d\d?)[-_. 月](\d\d?))(?![\da-z])"
+)
 is_lesion = _words(rf"({_LESION})({_MARK}([-_ ].*|[a-z])?|[a-z])?|l[-_ ]?\d")
 _is_view = _words(rf"(visit|exam|series|se|clip|view|left|right|o[ds]|左侧?|右侧?){_MARK}?")
 _is_plain = _words(
@@ -52,6 +57,15 @@ _is_plain = _words(
 
 def is_date(name: str) -> bool:
     return is_year(name) or is_day(name)
+
+
+@lru_cache(maxsize=16384)
+def day_in(name: str) -> str:
+    """YYYYMMDD of the day that a name starts with, as `2024年3月5日复查` does; else nothing."""
+    if found := _DAY_FIRST.match(fold(name)):
+        with suppress(ValueError):
+            return f"{date(*map(int, filter(None, found.groups()))):%Y%m%d}"
+    return ""
 
 
 def names_no_patient(name: str) -> bool:

@@ -9,6 +9,8 @@ from medviewer.core.image import Frame, to_grey
 from medviewer.core.types import Array, Box
 from medviewer.models.scan_area import scan_area
 
+LEAST_SPECKLE = 0.04
+"""The `graininess` of ultrasound."""
 _CELLS = 48
 _LEAST_MUCOSA = 0.65
 # How far the colours of equally bright cells lie apart. A tint gives under 3.1, mucosa over 3.9.

@@ -68,18 +68,19 @@ def font_name() -> str:
 
 
 def lay_out(report: Report) -> list[Page]:
-    """The images are as large as the fewest pages allow."""
+    """The images are as large as the fewest pages allow. Last, the small print is run together."""
     count = max(len(report.images), 1)
     sizes = [(2, 1.0), (2, 0.9), (2, 0.8), (2, 0.7), (3, 1.0), (4, 1.0), (4, 0.8)]
     sizes = [(min(across, count), share) for across, share in sizes]
     sizes += [(count, 0.6)] * (count <= 2)
-    pages = min((_filled(report, *size) for size in dict.fromkeys(sizes)), key=len)
+    tries = [*((*size, True) for size in dict.fromkeys(sizes)), (*sizes[-1], False)]
+    pages = min((_filled(report, *each) for each in tries), key=len)
     for number, page in enumerate(pages, 1):
         page += _footer(report, number, len(pages))
     return pages
 
 
-def _filled(report: Report, across: int, share: float) -> list[Page]:
+def _filled(report: Report, across: int, share: float, airy: bool) -> list[Page]:
     sheet = _Sheet()
     sheet.letterhead(report)
     sheet.run_on((Fact(tr("Full name"), report.patient_name or "—"), *report.patient))
@@ -101,7 +102,9 @@ def _filled(report: Report, across: int, share: float) -> list[Page]:
             sheet.paragraph(warning, _TABLE, _ALERT)
     if report.models:
         sheet.small_heading(tr("Models and their limits"))
-        sheet.paragraph(" ".join(map(fact_text, report.models)), _SMALL, _MUTED)
+        texts = list(map(fact_text, report.models))
+        for text in texts if airy else [" ".join(texts)]:
+            sheet.paragraph(text, _SMALL, _MUTED)
     sheet.rule()
     sheet.columns(report.signature())
     return sheet.pages

@@ -47,7 +47,12 @@ def launch(monkeypatch, tmp_path):
     return run
 
 
-def test_labelmes_keys_are_ours_and_no_key_has_two_owners(window):
+def test_labelmes_keys_are_ours_and_no_key_has_two_owners(qtbot, window):
+    for page in window.shell.layout._pages:  # Some add their commands when they are first shown.
+        window.shell.layout.show_page(page)
+        settle(qtbot, window)
+    for panel in window.shell.layout._panels:
+        window.shell.layout.panel(panel)
     commands = window.shell.actions.commands
     assert {name: key for name, key in LABELME_KEYS.items() if key not in commands[name].keys} == {}
     clashes = [

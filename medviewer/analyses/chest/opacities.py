@@ -1,6 +1,6 @@
 """Boxes that show where on a film to look. They have no say in its probability."""
 
-from medviewer.analyses.detections import judged_box
+from medviewer.analyses.detections import is_mark, judged_box
 from medviewer.base.text import tr
 from medviewer.core.finding import Finding
 from medviewer.core.image import Frame
@@ -52,10 +52,8 @@ class Opacities:
         return [Finding(each.box, (), float(each.score)) for each in found], " ".join(sentences)
 
     def _accepted(self, request: Request) -> list[Finding]:
-        """A film's other shapes, such as its lungs, are no opacities."""
         return [
             Finding(judged_box(roi), (), roi_id=roi.id, roi_revision=roi.revision)
             for roi in request.rois
-            if roi.is_lesion
-            and (roi.label.casefold() == self._label or "detection" in roi.attributes)
+            if roi.is_lesion and is_mark(roi, self._label)
         ]

@@ -28,6 +28,7 @@ from medviewer.analyses.thyroid.entry import (
 )
 from medviewer.analyses.thyroid.growth import Growth, growths, next_exam
 from medviewer.analyses.thyroid.nodule import Guideline, Nodule
+from medviewer.analyses.thyroid.wording import drafted_facts
 from medviewer.base.text import tr, tr_later
 from medviewer.core.finding import Fact
 from medviewer.core.patient import Lesion
@@ -89,6 +90,7 @@ def describe(lesion: Lesion, exam_date: str = "", earlier: Sequence[Earlier] = (
         ),
         growth=(*growth, *([Fact(tr("Next exam due"), due)] if due else [])),
         worksheet=_worksheet(nodule, leading),
+        covers=tuple(fact.name for fact in drafted_facts(nodule)),
     )
 
 

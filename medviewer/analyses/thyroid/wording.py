@@ -81,6 +81,12 @@ def guideline_facts(nodule: Nodule) -> list[Fact]:
     return facts
 
 
+def drafted_facts(nodule: Nodule) -> list[Fact]:
+    """Those that a report's findings and impression put into sentences."""
+    sizes = [*_view_size_facts(nodule), *measurement_facts(nodule)] if nodule.diameters_mm else []
+    return [*sizes, *entry_facts(nodule)]
+
+
 def assess(lesion: Lesion) -> Assessment:
     nodule = Nodule.of(lesion)
     sizes, guidelines = _view_size_facts(nodule), guideline_facts(nodule)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
 
 from medviewer.analyses import card
 from medviewer.core.finding import Fact
@@ -25,10 +25,10 @@ class Card(QFrame):
         self.column.setSpacing(4)
 
     def show_content(self, content: card.Card, *, details: bool) -> None:
-        self.column.addLayout(fact_table(content.facts))
         if content.advice:
             self.column.addWidget(label(content.advice.name, "muted"))
             self.column.addWidget(label(content.advice.text, "heading"))
+        self.column.addLayout(fact_table(content.facts))
         if content.opinion:
             self._add_opinion(content.opinion)
         if details:
@@ -52,25 +52,24 @@ class Card(QFrame):
         self.clicked.emit()
 
 
-def fact_table(facts: Iterable[Fact]) -> QGridLayout:
+def fact_table(facts: Iterable[Fact]) -> QVBoxLayout:
     """Short facts stand beside their names, and sentences under them."""
-    grid = QGridLayout()
-    grid.setVerticalSpacing(2)
-    grid.setHorizontalSpacing(8)
-    grid.setColumnStretch(1, 1)
-    row, last_name = 0, None
+    column, last_name = QVBoxLayout(), None
+    column.setSpacing(2)
     for fact in facts:
         name, text = label(fact.name, "muted"), label(fact.text)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         if len(fact.name) + len(fact.text) <= _LETTERS_IN_A_LINE:
             name.setWordWrap(False)
-            grid.addWidget(name, row, 0, Qt.AlignmentFlag.AlignTop)
-            grid.addWidget(text, row, 1)
+            line = QHBoxLayout()
+            line.setSpacing(8)
+            line.addWidget(name, 0, Qt.AlignmentFlag.AlignTop)
+            line.addWidget(text, 1)
+            column.addLayout(line)
         else:
             if fact.name != last_name:
-                grid.addWidget(name, row, 0, 1, 2)
-                row += 1
-            grid.addWidget(text, row, 0, 1, 2)
-        row, last_name = row + 1, fact.name
-    return grid
+                column.addWidget(name)
+            column.addWidget(text)
+        last_name = fact.name
+    return column

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 
 from medviewer.analyses.registry import IMAGE_TASKS, TASKS
 from medviewer.base.aliases import as_given
 from medviewer.core.image import Image
+from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.reader import Reader
@@ -16,26 +17,51 @@ from medviewer.library.store.folder import digest
 
 _SETTING = "analysis.chosen"
 _ANALYSES = "analysis.used"
-"""Looking at pixels takes 85 MB, which someone who only annotates should not pay."""
+"""The input check takes 85 MB, which someone who only annotates should not pay."""
 _JOB = "choose task"
 _MOST_REMEMBERED = 1000
 
 
 class TaskChooser(QObject):
     def __init__(
-        self, shell: Shell, folder: Folder, viewport: Viewport, choices: Choices, reader: Reader
+        self,
+        shell: Shell,
+        folder: Folder,
+        viewport: Viewport,
+        choices: Choices,
+        reader: Reader,
+        chart: Chart,
     ) -> None:
         super().__init__(viewport)
         self._shell, self._folder, self._viewport = shell, folder, viewport
-        self._choices, self._reader = choices, reader
+        self._choices, self._reader, self._chart = choices, reader, chart
         self._judged: Path | None = None
         """The folder of which an image has been looked at."""
         self._for_next_image = False
         choices.task_chosen.connect(self._remember)
         for signal in (choices.task_needed, viewport.analyze_requested):
             signal.connect(self._begin_looking)
+        chart.roster_changed.connect(self._on_roster)
         viewport.image_changed.connect(self._choose)
+        self._may_glance = False
+        shell.ready.connect(lambda: QTimer.singleShot(0, self, self._begin_glancing))
         self._choose()
+
+    @property
+    def _looks(self) -> bool:
+        """For someone who has analysed before, or who reads patients' exams."""
+        reads_exams = bool(self._chart.roster) and self._chart.by_patient
+        return reads_exams or self._shell.settings.get(_ANALYSES, False)
+
+    def _on_roster(self) -> None:
+        if self._judged != self._folder.path and self._looks:
+            self._choose()
+
+    def _begin_glancing(self) -> None:
+        """Not before, since it imports OpenCV while the window is still being put together."""
+        self._may_glance = True
+        if not self._looks:
+            self._choose()
 
     def _begin_looking(self) -> None:
         if not self._shell.settings.get(_ANALYSES, False):
@@ -71,16 +97,18 @@ class TaskChooser(QObject):
         names = [above.name for above in image.path.parents if above.is_relative_to(folder)]
         words = [] if self._reader.blind else [*names, *(roi.label for roi in document.rois)]
 
-        looks = self._shell.settings.get(_ANALYSES, False)
+        looks, glances, in_use = self._looks, self._may_glance, self._choices.task
 
         def work(*_: object) -> str:
-            from medviewer.analyses.choosing import allows, seen_task, stated_task
+            from medviewer.analyses.choosing import allows, glanced_task, seen_task, stated_task
 
             if held and allows(TASKS[held], image):
                 return held
             if stated := stated_task(image, words):
                 return stated
-            return seen_task(image, frame, usual, first=first) if looks else usual
+            if looks:
+                return seen_task(image, frame, usual, first=first)
+            return glanced_task(image, frame, usual, in_use) if glances else usual
 
         def take(task: str) -> None:
             self._judged = folder if looks else None

@@ -13,6 +13,7 @@ from medviewer.gui.analysis.form_fields import FormFields
 from medviewer.gui.analysis.models import ModelChoice
 from medviewer.gui.analysis.runner import Runner
 from medviewer.gui.browsing.browser import Browser
+from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.reader import Reader
@@ -27,8 +28,9 @@ def install(
     browser: Browser,
     choices: Choices,
     reader: Reader,
+    chart: Chart,
 ) -> None:
-    TaskChooser(shell, folder, viewport, choices, reader)  # first, to hear of Analyze first
+    TaskChooser(shell, folder, viewport, choices, reader, chart)  # first, to hear of Analyze first
     runner = Runner(shell, folder, viewport, choices, reader)
 
     def analyze() -> None:

@@ -53,8 +53,11 @@ def install(shell: Shell, folder: Folder, browser: Browser) -> None:
 
 def _add_navigation(shell: Shell, folder: Folder, browser: Browser) -> None:
     def jump(index: int) -> None:
-        if folder.files.paths:
-            browser.show(folder.files.paths[index])
+        """By patient, they stay within the exam: the folder's first file may be last year's."""
+        files = folder.files
+        exam = files.roster.exam_of(files.current) if files.roster and files.current else None
+        if paths := list(exam.files) if exam else files.paths:
+            browser.show(paths[index])
 
     add = partial(shell.actions.add, menu="go", section="go")
     for action_id, text, step, key, icon in (

@@ -5,8 +5,8 @@ from collections.abc import Set
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QSlider, QStyle, QToolButton, QWidget
+from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QHBoxLayout, QSlider, QStyle, QToolButton, QVBoxLayout, QWidget
 
 from medviewer.base.text import tr
 from medviewer.gui.browsing.browser import Browser
@@ -17,6 +17,7 @@ from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 
 _USUAL_FRAME_TIME_MS = 1000 / 15
+_ROOM_FOR_ONE_LINE_PX = 560
 
 
 def install(shell: Shell, viewport: Viewport, browser: Browser) -> None:
@@ -49,8 +50,10 @@ class PlaybackBar(QWidget):
         self.slider.valueChanged.connect(self._seek)
         self.counter = ElidedLabel(width_px=150)
         self.counter.alignment = Qt.AlignmentFlag.AlignRight
-        self._row = row = QHBoxLayout(self)
-        row.setContentsMargins(6, 2, 10, 2)
+        self._lines, self._row = QVBoxLayout(self), (row := QHBoxLayout())
+        self._lines.addLayout(row)
+        self._lines.setContentsMargins(6, 2, 10, 2)
+        self._lines.setSpacing(0)
         row.setSpacing(2)
         for action in self._actions:
             self.add_button(action)
@@ -84,6 +87,16 @@ class PlaybackBar(QWidget):
         button.setDefaultAction(action)
         self._row.addWidget(button)
         return button
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Where the buttons would leave the slider no room, it has a line of its own."""
+        is_narrow = self.width() < _ROOM_FOR_ONE_LINE_PX
+        if is_narrow == (self._row.indexOf(self.slider) >= 0):
+            (self._row if is_narrow else self._lines).removeWidget(self.slider)
+            if is_narrow:
+                self._lines.insertWidget(0, self.slider)
+            else:
+                self._row.insertWidget(len(self._actions), self.slider, 1)
 
     def pause(self) -> None:
         if self.playing:

@@ -11,6 +11,7 @@ from medviewer.gui.browsing.browser import Browser
 from medviewer.gui.look import theme
 from medviewer.gui.look.icons import icon
 from medviewer.gui.look.widgets import ElidedLabel, button, label, tooltip
+from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.layout import IMAGES_PAGE
 from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
@@ -20,10 +21,12 @@ _RECENT_SHOWN = 5
 
 
 class Stage(QObject):
-    def __init__(self, shell: Shell, viewport: Viewport, browser: Browser, reader: Reader) -> None:
+    def __init__(
+        self, shell: Shell, viewport: Viewport, browser: Browser, reader: Reader, chart: Chart
+    ) -> None:
         super().__init__(viewport)
         self._shell, self._viewport = shell, viewport
-        self._browser, self._reader = browser, reader
+        self._browser, self._reader, self._chart = browser, reader, chart
         self._stack = shell.layout.stage
         self.caption = ElidedLabel()
         self.warning = ElidedLabel(colour=theme.WARNING)
@@ -42,6 +45,7 @@ class Stage(QObject):
         self.placeholder: QWidget | None = None
         viewport.image_changed.connect(self._show_image)
         reader.blind_changed.connect(self._show_image)
+        chart.landed.connect(self._show_image)
         viewport.frame_changed.connect(self._show_warnings)
         shell.layout.page_changed.connect(self._set_title)
         browser.unavailable.connect(self.show_message)
@@ -118,15 +122,18 @@ class Stage(QObject):
         self.warning.setText("  ·  ".join(warnings))
         self.warning.setToolTip(tooltip("\n".join(warnings)))
         self.warning.setVisible(bool(warnings))
-        self._caption_row.setStretch(0, 3 if len(self.warning.text()) < 25 else 1)
+        is_short = len(self.warning.text()) < 25
+        whole_px = self.warning.fontMetrics().horizontalAdvance(self.warning.text()) + 2
+        self.warning.setMinimumWidth(whole_px * is_short)
+        self._caption_row.setStretch(1, int(not is_short))
 
     def _show_image(self) -> None:
         image = self._viewport.image
-        if image is None:
+        if image is None or self._chart.is_landing:
             return
         name = self._reader.name_of(image.path)
         size = f"{image.columns} × {image.rows}"
-        self.caption.setText("   ·   ".join(filter(None, [name, image.modality, size])))
+        self.caption.setText("  ·  ".join(filter(None, [name, image.modality, size])))
         self._show_warnings()
         self._set_title()
         if self._stack.currentWidget() is not self._picture:

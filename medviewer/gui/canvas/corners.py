@@ -62,7 +62,10 @@ def paint_corners(
         if line.spare:
             if min(area.width(), area.height()) < _SMALL_VIEW_PX:
                 return
-            text = metrics.elidedText(line.text, Qt.TextElideMode.ElideMiddle, area.width() * 0.55)
+            text, most_px = line.text, area.width() * 0.6
+            if metrics.horizontalAdvance(text) > most_px:
+                text = text.partition(" · ")[0]
+            text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, most_px)
             line = replace(line, text=text)
         own = QFont(font)
         own.setBold(line.bold or line.alert)

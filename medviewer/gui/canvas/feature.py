@@ -14,6 +14,7 @@ from medviewer.gui.canvas.roi_panel import RoiPanel
 from medviewer.gui.canvas.tools.outlining import Outlining
 from medviewer.gui.canvas.tools.toolbox import Toolbox
 from medviewer.gui.canvas.view_actions import add_view_actions
+from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.shell import Shell
@@ -29,7 +30,12 @@ _CONTEXT_MENU = (
 
 
 def install(
-    shell: Shell, folder: Folder, viewport: Viewport, browser: Browser, choices: Choices
+    shell: Shell,
+    folder: Folder,
+    viewport: Viewport,
+    browser: Browser,
+    choices: Choices,
+    chart: Chart,
 ) -> None:
     canvas = viewport.canvas
     canvas.shapes.reach_px = shell.config.epsilon
@@ -37,7 +43,7 @@ def install(
     outlining = Outlining(shell.workers, lambda: choices.models)
     Toolbox(shell, folder, viewport, browser, outlining)
     EditActions(shell, viewport, browser, commands)
-    Labelling(shell, folder, viewport, commands)
+    Labelling(shell, folder, viewport, commands, choices, chart)
     Carrying(shell, viewport, browser, outlining)
     KeepPrevious(shell, folder, viewport, browser, commands)
     add_view_actions(shell, viewport, commands)

@@ -83,8 +83,11 @@ def caption(
     """Plain text on a dark plate that starts at `anchor` and stays on screen."""
     metrics = QFontMetricsF(painter.font())
     text = metrics.elidedText(" ".join(text.split()), Qt.TextElideMode.ElideRight, 420)
-    plate = QRectF(0, 0, metrics.horizontalAdvance(text) + 10, metrics.height() + 4)
-    screen = painter.window()
+    screen, flags = painter.window(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+    if metrics.horizontalAdvance(text) > screen.width() - 14:
+        text = text.replace(" · ", "\n")
+    size = metrics.boundingRect(QRectF(0, 0, screen.width() - 14, 1), flags, text).size()
+    plate = QRectF(0, 0, size.width() + 10, size.height() + 4)
     top = anchor.y() + 6 if below else anchor.y() - plate.height() - 6
     plate.moveTo(
         max(2, min(anchor.x(), screen.width() - plate.width() - 2)),
@@ -94,5 +97,5 @@ def caption(
     painter.setBrush(PLATE)
     painter.drawRoundedRect(plate, 3, 3)
     painter.setPen(colour)
-    painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+    painter.drawText(plate.adjusted(4, 0, -4, 0), flags, text)
     return plate

@@ -1,6 +1,7 @@
 """The list of this frame's shapes, with their sizes and who made them."""
 
 from PySide6.QtCore import QItemSelectionModel, QPoint, QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
@@ -22,6 +23,8 @@ from medviewer.gui.canvas.sizes import size_texts
 from medviewer.gui.look.widgets import button, label, tooltip
 from medviewer.gui.saving.document import Document
 from medviewer.gui.shell.jobs.workers import Workers
+
+_ROOM_FOR_AREAS_PX = 300
 
 
 def provenance(roi: Roi) -> str:
@@ -110,9 +113,11 @@ class RoiPanel(QWidget):
     def _show_labels(self) -> None:
         book = self._canvas.labels
         self.next_label.clear()
-        for index, name in enumerate(book.labels or [book.current]):
+        for index, name in enumerate(dict.fromkeys((*book.labels, book.current))):
             icon = swatch(book.colour(name).rgb())
-            self.next_label.addItem(icon, numbered(index, name) if book.labels else name, name)
+            self.next_label.addItem(
+                icon, numbered(index, name) if name in book.labels else name, name
+            )
         self.next_label.setCurrentIndex(self.next_label.findData(book.current))
         self._refresh()
 
@@ -132,6 +137,9 @@ class RoiPanel(QWidget):
         self.proposals.setVisible(count > 0)
         self._show_selection()
         self._measure()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.tree.setColumnHidden(2, self.width() < _ROOM_FOR_AREAS_PX)
 
     def _fill(self, item: QTreeWidgetItem, roi: Roi) -> None:
         proposed = roi.state is ReviewState.PROPOSED
@@ -167,6 +175,7 @@ class RoiPanel(QWidget):
             for (_, item), (axes, area) in zip(self._rows(), sizes, strict=True):
                 item.setText(1, axes)
                 item.setText(2, area)
+                item.setToolTip(1, tooltip(area))
 
     def _show_selection(self) -> None:
         selection = self._canvas.document.selection

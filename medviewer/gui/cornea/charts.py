@@ -51,7 +51,7 @@ class ThicknessCharts:
     """Both run downwards, as the device draws them. Dashes are a normal eye."""
 
     def __init__(self) -> None:
-        rings = tr("Ring diameter, mm (dashes: normal)")
+        rings = tr("Ring, mm (dashes: normal)")
         self.profile = Chart(tr("Thickness profile, µm"), rings)
         self.increase = Chart(tr("Thickness increase, %"), rings)
         for chart in (self.profile, self.increase):

@@ -1,5 +1,6 @@
 """Two exams side by side with their difference: the two eyes, or two visits of one eye."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -33,7 +34,7 @@ _COMPARED = (
     *("k1_d", "k2_d", "kmax_d", "i_s_d", "apex_thickness_um", "thinnest_um"),
     *("relational_thickness_um", "elevation_front_um", "elevation_back_um"),
 )
-_LEAST_TABLE_PX, _ROOM_FOR_TRENDS_PX = 80, 480
+_LEAST_TABLE_PX, _ROOM_FOR_TWO_ROWS_PX = 80, 480
 _TRENDS = {"kmax_d": 3.0, "thinnest_um": 40.0, "elevation_back_um": 20.0}
 
 
@@ -60,7 +61,7 @@ class Comparison(Display):
         self.note.setContentsMargins(6, 0, 6, 0)
         self.table, self.verdict = TextTable(), label(role="heading")
         self.verdict.setContentsMargins(4, 2, 4, 0)
-        self.grid.addWidget(self.verdict, 4, 0, 1, -1)
+        self.grid.addWidget(self.verdict, 4, 0, 1, 3)
         self.trends = [TrendChart(*trend) for trend in _TRENDS.items()] if visits else []
         row = QHBoxLayout()
         row.setContentsMargins(6, 3, 6, 3)
@@ -68,20 +69,13 @@ class Comparison(Display):
         for widget in (self.kind, label(tr("Compare with"), wrap=False), self.partner):
             row.addWidget(widget)
         row.setStretchFactor(self.partner, 1)
-        self.grid.addLayout(row, 0, 0, 1, -1)
-        self.grid.addWidget(self.note, 1, 0, 1, -1)
+        self.grid.addLayout(row, 0, 0, 1, 3)
+        self.grid.addWidget(self.note, 1, 0, 1, 3)
         self.views = [MapView(link, Map.FRONT_POWER, small=visits) for _ in range(3)]
         for view in self.views:
             view.compared, view.plot.takes_regions = True, False
-        columns = 3 if visits else 2
-        cells: list[QWidget] = [*self.views, *self.trends] if visits else [*self.views, self.table]
-        for place, cell in enumerate(cells):
-            self.grid.addWidget(cell, 2 + place // columns, place % columns)
-            self.grid.setColumnStretch(place % columns, 1)
-        if visits:
-            self.grid.addWidget(self.table, 5, 0, 1, -1)
-        self.grid.setRowStretch(2, 3)
-        self.grid.setRowStretch(3, 2 if visits else 3)
+        self._is_small: bool | None = None
+        self._arrange(is_small=False)
 
     def show_result(self, result: CorneaResult | None) -> None:
         self._workers.cancel(self._key)
@@ -95,12 +89,25 @@ class Comparison(Display):
             self._list()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """On a small screen, the maps need the room more than the trends do."""
-        if self._visits:
-            has_room = self.height() >= _ROOM_FOR_TRENDS_PX
-            self.grid.setRowStretch(3, 2 * has_room)
-            for chart in self.trends:
-                chart.setVisible(has_room)
+        self._arrange(is_small=self.height() < _ROOM_FOR_TWO_ROWS_PX)
+
+    def _arrange(self, *, is_small: bool) -> None:
+        """On a small screen the maps stand in one row over the table, without the trends."""
+        if is_small == self._is_small:
+            return
+        self._is_small, columns = is_small, 3 if self._visits or is_small else 2
+        cells: list[QWidget] = [*self.views, *(self.trends or [self.table])]
+        for place, cell in enumerate(cells):
+            self.grid.addWidget(cell, 2 + place // columns, place % columns)
+        if columns == 3:
+            self.grid.addWidget(self.table, 5, 0, 1, 3)
+        for column in range(3):
+            self.grid.setColumnStretch(column, int(column < columns))
+        self.grid.setRowStretch(2, 3)
+        self.grid.setRowStretch(3, 0 if is_small else 2 if self._visits else 3)
+        self.grid.setRowStretch(5, 3 * is_small)
+        for chart in self.trends:
+            chart.setVisible(not is_small)
 
     def _list(self) -> None:
         self._stale = False
@@ -118,9 +125,14 @@ class Comparison(Display):
                 if exam is not current
                 if exam.eye is None or (exam.eye == result.exam.eye) == self._visits
             ]
+        by_patient = defaultdict(list)
+        for exam in self._exams.all:
+            by_patient[patient_of(exam)].append(exam)
         self.partner.blockSignals(True)
         self.partner.clear()
-        self.partner.addItems([f"{exam_name(e)}   {patient_of(e)}" for e in self._candidates])
+        for exam in self._candidates:
+            name = exam_name(exam, by_patient[patient_of(exam)])
+            self.partner.addItem(name if exam in own else f"{name}   {patient_of(exam)}")
         known = bool(self._candidates) and self._candidates[0] in own and bool(own[0].patient)
         self.partner.setCurrentIndex(0 if known else -1)
         self.partner.blockSignals(False)
@@ -209,6 +221,8 @@ class Comparison(Display):
                 rows[-1].append(f"{NOISE[key]:g} {index.unit}")
                 flagged += [len(rows) - 1] if found and key in found.beyond_noise else []
         names = [_caption(own) if self._visits else own.exam.eye or "?" for own in (first, second)]
+        if self._visits and is_one_eye:
+            names = [name.split()[-1] for name in names]
         self.verdict.setText(found.verdict() if found else "")
         self.verdict.setVisible(bool(found))
         header = ["", *names, "Δ", *[tr("Noise")] * self._visits]
@@ -217,8 +231,7 @@ class Comparison(Display):
         for row in flagged:
             self.table.tint(row, WARNING)
         if self._visits:
-            self.table.fit_height()
-            self.table.setMinimumHeight(_LEAST_TABLE_PX)
+            self.table.fit_height(least_px=_LEAST_TABLE_PX)
         self.table.show()
 
 

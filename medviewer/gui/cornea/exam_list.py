@@ -21,10 +21,13 @@ def patient_of(files: ExamFiles) -> str:
     return files.patient or files.file.parent.name
 
 
-def exam_name(files: ExamFiles) -> str:
+def exam_name(files: ExamFiles, among: Sequence[ExamFiles]) -> str:
+    """With the time only where it tells two scans of one eye apart."""
     if files.taken is None:
         return exam_stem(files.file)
-    return f"{files.eye}  {files.taken:%Y-%m-%d  %H:%M}"
+    days = [one.taken.date() for one in among if one.taken and one.eye == files.eye]
+    time = f" {files.taken:%H:%M}" if days.count(files.taken.date()) > 1 else ""
+    return f"{files.eye}  {files.taken:%Y-%m-%d}{time}"
 
 
 class ExamList(QWidget):
@@ -40,10 +43,10 @@ class ExamList(QWidget):
         self.search.textChanged.connect(self._filter)
         self.tree = QTreeWidget()
         self.tree.setHeaderHidden(True)
-        self.tree.setIndentation(14)
+        self.tree.setIndentation(10)
         self.tree.setFrameShape(QTreeWidget.Shape.NoFrame)
         self.tree.currentItemChanged.connect(lambda *_: self._announce())
-        column = QVBoxLayout(self)
+        self.column = column = QVBoxLayout(self)
         column.setContentsMargins(4, 4, 4, 0)
         column.addWidget(self.search)
         column.addWidget(self.tree, 1)
@@ -67,12 +70,13 @@ class ExamList(QWidget):
             parent.setData(0, _NUMBER, len(self.all))
             own.sort(key=lambda exam: (-(exam.taken or datetime.min).toordinal(), exam.eye or ""))
             for exam in own:
-                item = QTreeWidgetItem(parent, [exam_name(exam)])
+                item = QTreeWidgetItem(parent, [exam_name(exam, own)])
                 item.setData(0, _NUMBER, len(self.all))
                 item.setToolTip(0, tooltip("\n".join(map(str, exam.paths))))
                 self.all.append(exam)
                 self._items.append(item)
         self.tree.expandAll()
+        self.setMinimumWidth(min(max(self.tree.sizeHintForColumn(0) + 12, 140), 180))
         if self.all:
             number = next((n for n, exam in enumerate(self.all) if wanted in exam.paths), 0)
             self.tree.setCurrentItem(self._items[number])

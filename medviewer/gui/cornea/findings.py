@@ -66,7 +66,8 @@ class Findings(QWidget):
             self.confirmed.addItem(tr(category), category.value)
         self.buttons = QHBoxLayout()
         self._device_note = label(role="muted")
-        self.tabs = QTabWidget()
+        self.tabs = QTabWidget(usesScrollButtons=False)
+        self.tabs.tabBar().setStyleSheet("QTabBar::tab { padding: 6px 5px }")
         self.tabs.addTab(
             _scrolled(self.advice, self.progression, self.answer, self.headline, self.basis),
             tr("Result"),

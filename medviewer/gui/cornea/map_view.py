@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from medviewer.analyses.cornea.display import drawing, map_title, reference_text
@@ -16,11 +16,13 @@ from medviewer.gui.cornea.link import Link
 from medviewer.gui.cornea.plot import MapPlot
 from medviewer.gui.look.widgets import ElidedLabel
 
+_NARROW_PX = 260
+
 
 def map_chooser(kind: Map) -> QComboBox:
     chooser = QComboBox()
     chooser.setAccessibleName(tr("Map"))
-    chooser.setMinimumWidth(120)
+    chooser.setMinimumWidth(170)
     for each in SEVEN_MAPS:
         chooser.addItem(tr(MAP_TITLES[each]), each.value)
     chooser.setCurrentIndex(SEVEN_MAPS.index(kind))
@@ -36,9 +38,7 @@ class MapView(QWidget):
         self.plot = MapPlot(link)
         self.chooser = map_chooser(kind) if choice else None
         self.title = ElidedLabel()
-        self.readout = ElidedLabel(width_px=100)
-        self.readout.alignment = Qt.AlignmentFlag.AlignRight
-        self.readout.setMinimumWidth(84)
+        self.readout = ElidedLabel(width_px=0)
         self.compared = False
         """Beside another exam: the scale stays absolute, and the reasons are not marked."""
         self.values: Array | None = None
@@ -46,9 +46,7 @@ class MapView(QWidget):
         self._result: CorneaResult | None = None
         self._caption, self._is_difference, self._stale = "", False, True
         self._drawn: tuple[object, ...] = ()
-        header = QHBoxLayout()
-        header.setContentsMargins(6, 2, 6, 2)
-        header.setSpacing(8)
+        self._header = header = QHBoxLayout()
         if self.chooser:
             header.addWidget(self.chooser)
             self.chooser.currentIndexChanged.connect(self._choose)
@@ -84,6 +82,27 @@ class MapView(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._redraw()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_header()
+
+    def _fit_header(self) -> None:
+        """A narrow map has smaller letters, and its reference sphere under its title."""
+        font, is_narrow = self.font(), self.width() < _NARROW_PX
+        font.setPointSizeF(font.pointSizeF() * (0.85 if is_narrow else 1))
+        for part in filter(None, (self.title, self.readout, self.chooser)):
+            part.setFont(font)
+        if self.chooser:
+            needs_px = self.chooser.fontMetrics().horizontalAdvance(self.chooser.currentText())
+            self.chooser.setFixedWidth(needs_px + 34)
+            self.chooser.view().setMinimumWidth(self.chooser.view().sizeHintForColumn(0) + 12)
+        stacked = is_narrow and not (self.chooser or self.compared)
+        ways, sides = QHBoxLayout.Direction, Qt.AlignmentFlag
+        self._header.setDirection(ways.TopToBottom if stacked else ways.LeftToRight)
+        self._header.setSpacing(0 if stacked else 6)
+        self._header.setContentsMargins(*((3, 0, 3, 0) if is_narrow else (6, 2, 6, 2)))
+        self.readout.alignment = sides.AlignLeft if stacked else sides.AlignRight
+        self._read()
+
     def _redraw(self) -> None:
         look, result = self._link.look, self._result
         wanted = (look.relative, look.radius_mm, look.numbers, look.heat)
@@ -111,7 +130,7 @@ class MapView(QWidget):
             )
             heat = result.opinion.heat_map if look.heat and result.opinion and own else None
             self.plot.show_map(self.values, scale, marks, heat)
-        self._read()
+        self._fit_header()
 
     def _heading(self, result: CorneaResult) -> str:
         title, reference = map_title(result, self.kind), reference_text(result, self.kind)
@@ -127,3 +146,4 @@ class MapView(QWidget):
         elif self._result and not (self.chooser or self._is_difference):
             text = reference_text(self._result, self.kind)
         self.readout.setText(text)
+        self.readout.setMinimumWidth(self.readout.fontMetrics().horizontalAdvance(text) + 2)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QSplitter,
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 
 _EXAM, _PROBLEM, _FLOOR = "cornea exam", "cornea problem", "cornea.floor_um"
 _VISITS = "cornea visits"
+_NARROW_PX = 1280
 
 
 class CorneaPage(QWidget):
@@ -88,6 +89,16 @@ class CorneaPage(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.list_models()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """On a small screen the tools lie under the list, since the tabs need their row."""
+        narrow = self.width() < _NARROW_PX
+        if narrow != (self.toolbar.parent() is self.exams):
+            self.toolbar.set_upright(narrow)
+            self.tabs.setCornerWidget(QWidget() if narrow else self.toolbar)
+            if narrow:
+                self.exams.column.addWidget(self.toolbar)
+            self.toolbar.show()
 
     def list_models(self) -> None:
         settings = self._shell.settings

@@ -144,11 +144,12 @@ class MapPlot(pg.GraphicsView):
             if self.turns_meridian:
                 ends = circle((0, 0), look.radius_mm, 2, look.meridian_deg)
                 marks.insert(0, Line(ends[:2], "meridian"))
+        taken: list[QRectF] = []
         for mark in marks:
             if isinstance(mark, Line):
                 self._draw_line(painter, [self.pixel(point) for point in mark.points], mark.style)
             else:
-                self._draw_text(painter, mark, size_px)
+                self._draw_text(painter, mark, size_px, taken)
         if self.colours and self.cursor_mm:
             at = self.pixel(self.cursor_mm)
             for arm in (QPointF(8, 0), QPointF(0, 8)):
@@ -165,14 +166,18 @@ class MapPlot(pg.GraphicsView):
         painter.setPen(pen)
         painter.drawPolyline(QPolygonF(points))
 
-    def _draw_text(self, painter: QPainter, mark: Text, size_px: int) -> None:
+    def _draw_text(self, painter: QPainter, mark: Text, size_px: int, taken: list[QRectF]) -> None:
         font = self.font()
         font.setPixelSize(size_px + 3 * (mark.style == "letter"))
         font.setBold(mark.style not in ("rim", "dark", "light"))
         painter.setFont(font)
         box = QRectF(painter.fontMetrics().boundingRect(mark.text)).adjusted(-4, 0, 4, 0)
         box.moveCenter(self.pixel(mark.at))
-        if mark.style not in _INKS:
+        if mark.style in ("dark", "light"):  # On a small map, numbers would run into each other.
+            if any(map(box.adjusted(5, 0, -5, 0).intersects, taken)):
+                return
+            taken.append(box)
+        elif mark.style not in _INKS:
             painter.setPen(QColor("black"))
             painter.setBrush(QColor(mark.style))
             painter.drawRoundedRect(box, 6, 6)
@@ -183,7 +188,10 @@ class MapPlot(pg.GraphicsView):
         centre, per_mm = self._frame()
         half = per_mm * self._link.look.radius_mm
         right = centre.x() - half * MARGIN - 4
-        ends = scale.edges[[0, -1]], (centre.y() + half - 4, centre.y() - half * 1.08)
+        ends = (
+            scale.edges[[0, -1]],
+            (min(centre.y() + half - 4, self.height() - 18), centre.y() - half * 1.08),
+        )
         rows = np.interp(scale.edges, *ends).round()
         for colour, bottom, top in zip(scale.colours.tolist(), rows, rows[1:], strict=False):
             painter.fillRect(QRectF(round(right) - 11, top, 11, bottom - top), QColor(*colour))

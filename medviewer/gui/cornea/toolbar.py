@@ -37,18 +37,18 @@ class MapToolbar(QWidget):
             tool.clicked.connect(partial(self._choose, name))
         self.remove = _tool_button("close", tr("Remove the selected region"))
         self.undo = _tool_button("undo", tr("Undo the last change to the regions"))
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 4, 0)
-        row.setSpacing(3)
-        for widget in (
-            self.scale,
-            self.zone,
-            self.numbers,
-            *self.tools.values(),
-            self.remove,
-            self.undo,
-        ):
-            row.addWidget(widget)
+        self._box, buttons = QHBoxLayout(self), QHBoxLayout()
+        self._box.setContentsMargins(0, 0, 4, 0)
+        self._box.setSpacing(3)
+        for widget in (self.scale, self.zone, self.numbers):
+            self._box.addWidget(widget)
+        for tool in (*self.tools.values(), self.remove, self.undo):
+            buttons.addWidget(tool)
+        self._box.addLayout(buttons)
+
+    def set_upright(self, upright: bool) -> None:
+        ways = QHBoxLayout.Direction
+        self._box.setDirection(ways.TopToBottom if upright else ways.LeftToRight)
 
     def _choose(self, name: str) -> None:
         self._link.set(tool="" if self._link.look.tool == name else name)

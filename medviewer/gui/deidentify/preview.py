@@ -17,7 +17,7 @@ class Preview(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setMinimumSize(360, 300)
+        self.setMinimumSize(220, 160)
         self.setCursor(Qt.CursorShape.CrossCursor)
         self._picture = QImage()
         self._drag: tuple[QPointF, QPointF] | None = None

@@ -42,7 +42,7 @@ class FilePanel(QWidget):
     ) -> None:
         super().__init__()
         self._folder, self._viewport, self._browser = folder, viewport, browser
-        self.search = QLineEdit(placeholderText=tr("Search files and patients"))
+        self.search = QLineEdit(placeholderText=tr("File or patient"))
         self.search.setClearButtonEnabled(True)
         self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.kind = QComboBox()

@@ -69,7 +69,7 @@ def install(
 
     def start_ahead() -> None:
         shell.layout.show_panel("results")
-        if TASKS[choices.task].lesion_label:
+        if TASKS[choices.task].shape_label:
             shell.layout.show_panel(PANEL)
         ahead().start()
 

@@ -37,6 +37,8 @@ class Links(QWidget):
         self._likely: Lesion | None = None
         self._likely_earlier: Earlier | None = None
         self._for: object = None
+        self.is_brief = False
+        """Whether a lesion that is tied already goes without the line on its earlier self."""
         self.menu = QMenu(self)
         self.join_button = button("", lambda: self._join(self._likely) if self._likely else None)
         self.link_button = button(tr("Link…"), self._offer_views)
@@ -68,7 +70,7 @@ class Links(QWidget):
             self._for = now  # An offer that was made for another lesion is withdrawn.
             self._shell.workers.cancel(_JOB)
             self.menu.close()
-        self.setVisible(answer is not None)
+        self.setVisible(bool(answer and answer.task.lesion_label))
         if answer:
             self._show_joining(answer)
             self._show_tie(answer)
@@ -95,7 +97,7 @@ class Links(QWidget):
             text = tr("Tied to {date}") if tied else tr("The same on {date}?")
             text = text.format(date=iso_date(shown.date))
             self.candidate.setText(tr("Then: {lesion}").format(lesion=_earlier_text(answer, shown)))
-        self.candidate.setVisible(shown is not None)
+        self.candidate.setVisible(shown is not None and not (tied and self.is_brief))
         self.earlier.setText(text)
         self.earlier.setVisible(tied or bool(free))
         self.tie_button.setText(tr("Untie") if tied else tr("Tie"))

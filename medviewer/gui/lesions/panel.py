@@ -20,6 +20,8 @@ from medviewer.gui.shell.shell import Shell
 
 _WIDTH_PX = 300
 _SHARE_ABOVE_A_FORM = 0.24
+_LOW_PX = 420
+"""In a lower panel, what can be had elsewhere gives way to the form."""
 
 
 class LesionPanel(QWidget):
@@ -83,6 +85,9 @@ class LesionPanel(QWidget):
         self._area.setMinimumWidth(self._usual_width_px)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        if (is_low := self.height() < _LOW_PX) != self.links.is_brief:
+            self.links.is_brief = is_low
+            self._refresh()
         self._fit_list()
 
     def _show(self, index: QModelIndex) -> None:
@@ -103,10 +108,11 @@ class LesionPanel(QWidget):
         for task, slot in self._slots.items():
             slot.setVisible(task == self._choices.task)
         self.note.setText(self._note())
-        self.note.setVisible(not answers)
+        self.note.setVisible(not (answers and TASKS[self._choices.task].lesion_label))
         due = not answers or any(
             self._lesions.standing(answer.lesion) is not Standing.CURRENT for answer in answers
         )
+        due = due and not (answers and self.form and self.links.is_brief)
         self.analyze_button.setVisible(due and self._lesions.ready and not self._reader.blind)
         self.analyze_button.setEnabled(self._lesions.exam is not None)
         self.list.setVisible(bool(answers))

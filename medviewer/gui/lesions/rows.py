@@ -77,6 +77,8 @@ class Rows(QAbstractListModel):
         formed = answer.description.answer if answer.lesion.reviewed else ""
         if self._reader.blind or formed:
             return self._lesions.from_form(answer)
+        if not answer.task.lesion_label:
+            return tr("Goes into the report") if answer.lesion.reviewed else tr("Not accepted yet")
         standing = self._lesions.standing(answer.lesion)
         if standing is Standing.CURRENT:
             return answer.headline or (tr("No opinion from a model") if answer.task.disease else "")

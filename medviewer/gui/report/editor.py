@@ -85,6 +85,7 @@ class Editor(QWidget):
         }
         self.picks, self._picks_title = QListWidget(), label(tr("In the report"), "heading")
         self.picks.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.picks.setWordWrap(True)
         self.picks.setMinimumHeight(80)
         self.picks.setSpacing(2)
         self.picks.setSizePolicy(*_YIELDING)

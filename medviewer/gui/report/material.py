@@ -27,6 +27,8 @@ class Material:
     builder: Callable[[], Build]
     """Called on the GUI thread, to capture what is not yet on the disk."""
     locate: Locate | None = None
+    spare: Path | None = None
+    """The exam's own last file, once others were added to them."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ def open_material(
     """What is signed opens without a model. `afresh` passes over other analyses' reports."""
     font_name()
     files, locate, name = material.files(cancel), material.locate, material.task
-    notes, signed = ExamNotes(*files, locate=locate), read_signed(files, locate)
+    spare = material.spare or files[-1]
+    notes, signed = ExamNotes(*files, locate=locate, spare=spare), read_signed(files, locate)
     signed = [replace(one, task=one.task or name) for one in signed]  # A ruined one names none.
     if signed and not afresh and all(one.task != name for one in signed):
         name = signed[0].task
@@ -62,7 +65,7 @@ def open_material(
         drafted = build(read_draft(notes, name).picks, progress, cancel)
         if not set(drafted.files) <= set(files):  # the other eye, or a picture that was ticked
             wider = list(dict.fromkeys((*files, *drafted.files)))
-            widened = replace(material, files=lambda _: wider)
+            widened = replace(material, files=lambda _: wider, spare=spare)
             return open_material(widened, build, progress, cancel, afresh=afresh)
     pages = [[] if one.fault else frozen_pages(one.content) for one in signed]
     draft = read_draft(notes, name)

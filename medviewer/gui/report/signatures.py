@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
 
 from medviewer.analyses.registry import TASKS
 from medviewer.base.text import tr
-from medviewer.gui.look.widgets import label
+from medviewer.gui.look.widgets import label, tooltip
 from medviewer.library.signed import Signed
 
 
@@ -66,8 +66,9 @@ class Signatures(QWidget):
         self.chosen.emit()
 
     def _show_check(self) -> None:
-        signed, text = self.current, tr("Unchanged since signing (SHA-256 {digest}…)")
-        self.check.setText(text.format(digest=signed.sha256[:16]) if signed and signed.pdf else "")
+        digest = signed.sha256 if (signed := self.current) and signed.pdf else ""
+        self.check.setText(tr("Unchanged since signing") if digest else "")
+        self.check.setToolTip(tooltip(f"SHA-256 {digest}" if digest else ""))
 
 
 def _title(signed: Signed) -> str:

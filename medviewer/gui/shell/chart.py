@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from medviewer.base.errors import MedviewerError
 from medviewer.base.progress import Cancel, Progress, stop_if
@@ -29,6 +29,7 @@ _MANY_PICTURES = 2000
 """Beyond this, plain pictures are sorted into patients only for someone who asks for that list."""
 _PAUSE_S = 0.25
 _HEAD_START_S = 0.6
+_LONGEST_LANDING_MS = 600
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Chart(QObject):
     """The exam, or the patient's exams, differ."""
     roster_changed = Signal()
     lesions_changed = Signal()
+    landed = Signal()
+    """The image that `is_landing` was true of is the one to show after all."""
     progressed = Signal()
     """Emit it after storing or signing something for the open exam."""
 
@@ -67,6 +70,8 @@ class Chart(QObject):
         self._scan: Path | None = None
         self._landing: Path | None = None
         """The file that a folder opened on, for as long as the user has done nothing with it."""
+        self._patience = QTimer(self, singleShot=True, interval=_LONGEST_LANDING_MS)
+        self._patience.timeout.connect(self.landed)
         folder.changed.connect(self._reset)
         folder.files.filling.connect(self._recall)
         folder.files.listed.connect(self._locate)
@@ -106,6 +111,13 @@ class Chart(QObject):
         if self._reader.blind or chosen == FILES or (roster and not roster.named):
             return False
         return chosen == PATIENTS or not (self._in_study or (roster and not roster.clinical))
+
+    @property
+    def is_landing(self) -> bool:
+        """Whether the image is only a folder's first, and a newer exam may be about to follow."""
+        image = self._viewport.image
+        dated = image and image.path == self._landing and image.subject.study_date
+        return bool(dated) and self._patience.isActive() and self.by_patient
 
     def open(self, exam: Exam, file: Path | None = None) -> None:
         if exam.maps:
@@ -193,6 +205,8 @@ class Chart(QObject):
 
     def _set_landing(self, path: Path | None) -> None:
         self._landing = path
+        if path:
+            self._patience.start()
 
     def _go_to_newest(self, exams: Sequence[Exam]) -> None:
         landing, self._landing = self._landing, None
@@ -200,6 +214,8 @@ class Chart(QObject):
             newest = max((e for e in exams if not e.maps), key=lambda e: e.date, default=None)
             if newest and newest.date and self._browser.wanted_frame == 0:
                 self._browser.show(newest.first)
+        if landing and landing == self._browser.path:
+            self.landed.emit()
 
     def _locate(self, again: bool = False) -> None:
         file, files = self.file, self._folder.files

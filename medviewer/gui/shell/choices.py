@@ -17,7 +17,7 @@ class Choices(QObject):
     task_chosen = Signal()
     """The user has chosen `task` themselves. It may be the one that was in use."""
     task_needed = Signal()
-    """Emit it before the task matters. The image's pixels are not consulted until then."""
+    """Emit it before the task matters. The input check may not have been asked until then."""
     models_changed = Signal()
     options_changed = Signal()
     train_requested = Signal(str)

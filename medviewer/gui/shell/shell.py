@@ -16,6 +16,8 @@ _HINT_MS = 6000
 class Shell(QObject):
     """It knows nothing of images or patients."""
 
+    ready = Signal()
+    """Every feature is installed."""
     closing = Signal()
     closed = Signal()
     """The last save and job have ended."""

@@ -16,6 +16,8 @@ from medviewer.gui.shell.reader import Reader
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 
+_GAP_PX = 10
+
 
 def install(shell: Shell, folder: Folder, viewport: Viewport, reader: Reader) -> None:
     Status(shell, folder, viewport, reader)
@@ -43,12 +45,18 @@ class Status(QObject):
         reader.blind_changed.connect(self._show_saving)
         viewport.document_changed.connect(self._show_scale)
         folder.saver.state_changed.connect(self._show_saving)
-        shell.layout.page_changed.connect(self._on_page)
+        shell.layout.page_changed.connect(self._arrange)
+        bar.messageChanged.connect(lambda _: self._arrange())
         self._show_all()
 
-    def _on_page(self) -> None:
-        for field in (self.pixel, self.display, self.scale, self.saving):
-            field.setVisible(self._shell.layout.page == IMAGES_PAGE)
+    def _arrange(self) -> None:
+        """While a message passes, the readings give way to it."""
+        bar, on_images = self._shell.window.statusBar(), self._shell.layout.page == IMAGES_PAGE
+        message = bar.currentMessage()
+        room_px = bar.width() - bar.fontMetrics().horizontalAdvance(message)
+        for field in (self.saving, self.scale, self.display, self.pixel):
+            room_px -= field.sizeHint().width() + _GAP_PX
+            field.setVisible(on_images and (room_px > 0 or not message or field is self.saving))
 
     def _show_all(self) -> None:
         self._show_pixel()
@@ -120,6 +128,8 @@ def _describe_scale(calibration: Calibration | None, pointer: tuple[float, float
         REUSED: tr("marked on a like frame"),
         CONFIRMED: tr("taken from another frame"),
         "SequenceOfUltrasoundRegions": tr("ultrasound region"),
+        "PixelSpacing": tr("from the file"),
+        "ImagerPixelSpacing": tr("at the detector"),
     }
     size = " × ".join(dict.fromkeys(f"{step:.3g}" for step in spacing[::-1]))
     source = sources.get(calibration.source, calibration.source)

@@ -4,9 +4,20 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QMargins, QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import (
+    QByteArray,
+    QChildEvent,
+    QEvent,
+    QMargins,
+    QObject,
+    QRect,
+    QSize,
+    Qt,
+    QTimer,
+    Signal,
+)
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QDialog, QMainWindow, QWidget
 
 from medviewer.formats.images.kinds import IMAGE_SUFFIXES
 from medviewer.gui.browsing.browser import Browser
@@ -39,7 +50,8 @@ class MainWindow(QMainWindow):
         self.viewport = viewport = Viewport(reader)
         self.browser = browser = Browser(shell, folder, viewport, reader)
         self.chart = Chart(shell, folder, viewport, browser, reader)
-        self.stage = Stage(shell, viewport, browser, reader)
+        self.stage = Stage(shell, viewport, browser, reader, self.chart)
+        self.ready.connect(shell.ready)
         shell.workers.failed.connect(lambda error: shell.notify(reader.describe(error), "error"))
         reader.blind_changed.connect(lambda: shell.withhold(reader.blind))
         viewport.image_changed.connect(lambda: shell.actions.set_has_image(bool(viewport.image)))
@@ -75,21 +87,12 @@ class MainWindow(QMainWindow):
                 self.ready.connect(lambda: self.browser.open_path(path))
         if not coming:
             self.stage.show_message("", "")
-        self._fit_screen()
+        self.setMinimumSize(_SMALLEST.boundedTo(_room(self).size()))
+        _fit_screen(self)
         self.show()
         self.activateWindow()  # without a window manager, nothing else would
         self.viewport.canvas.view.viewport().installEventFilter(self)
         self._installer.start(_LATEST_INSTALL_MS if coming else 0)
-
-    def _fit_screen(self) -> None:
-        """Keep the window, with its frame, within the screen, whatever its panels would like."""
-        room = self.screen().availableGeometry().marginsRemoved(_FRAME)
-        self.setMinimumSize(_SMALLEST.boundedTo(room.size()))
-        if not (self.isMaximized() or self.isFullScreen() or room.contains(self.geometry())):
-            size = self.size().boundedTo(room.size())
-            left = min(max(self.geometry().x(), room.left()), room.right() + 1 - size.width())
-            top = min(max(self.geometry().y(), room.top()), room.bottom() + 1 - size.height())
-            self.setGeometry(left, top, size.width(), size.height())
 
     def install_features(self) -> None:
         while self._uninstalled:
@@ -110,8 +113,16 @@ class MainWindow(QMainWindow):
         else:
             self.ready.emit()
 
+    def childEvent(self, event: QChildEvent) -> None:
+        if event.polished() and isinstance(dialog := event.child(), QDialog):
+            dialog.installEventFilter(self)
+        super().childEvent(event)
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Paint and self.viewport.image:
+        if isinstance(watched, QDialog):
+            if event.type() == QEvent.Type.Show:
+                _fit_screen(watched)
+        elif event.type() == QEvent.Type.Paint and self.viewport.image:
             watched.removeEventFilter(self)
             self._installer.start(0)
         return False
@@ -156,3 +167,17 @@ class MainWindow(QMainWindow):
         self.shell.workers.close()
         self.shell.closed.emit()
         self.shell.settings.write()
+
+
+def _room(window: QWidget) -> QRect:
+    return window.screen().availableGeometry().marginsRemoved(_FRAME)
+
+
+def _fit_screen(window: QWidget) -> None:
+    """Keep it, with its frame, within the screen, whatever its parts would like."""
+    room, own = _room(window), window.geometry()
+    if not (window.isMaximized() or window.isFullScreen() or room.contains(own)):
+        size = own.size().boundedTo(room.size())
+        left = min(max(own.x(), room.left()), room.right() + 1 - size.width())
+        top = min(max(own.y(), room.top()), room.bottom() + 1 - size.height())
+        window.setGeometry(left, top, size.width(), size.height())

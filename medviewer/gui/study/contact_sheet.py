@@ -234,6 +234,7 @@ class ContactSheet(QWidget):
         close_up.toggled.connect(self._set_close_up)
         row = QHBoxLayout()
         for widget in (self.approve_all, *self._for_chosen, self.undo):
+            widget.setStyleSheet("padding: 4px 6px")
             row.addWidget(widget)
         row.addStretch(1)
         foot = QHBoxLayout()

@@ -120,13 +120,15 @@ class ReviewPanel(QScrollArea):
         actions = self._shell.actions
         key = "" if action_id == "history" else actions.key_text(action_id)
         widget = button(f"{text}  {key}".strip(), actions[action_id].trigger)
-        widget.setStyleSheet("padding: 4px 3px")
+        widget.setStyleSheet("padding: 4px 2px")
         return widget
 
     def _lay_out(self) -> None:
         content = QWidget()
         column, grid = QVBoxLayout(content), QGridLayout()
         column.setSpacing(5)
+        column.setContentsMargins(6, 6, 2, 6)
+        grid.setHorizontalSpacing(3)
         for widget in (self.state, self.lesion, self.comment, self.comparison):
             column.addWidget(widget)
         *marks, onward = self.buttons.values()

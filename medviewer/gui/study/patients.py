@@ -95,9 +95,9 @@ class PatientsTab(QSplitter):
         self.patients.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         header = self.patients.header()
         header.setStretchLastSection(False)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for column, width in ((1, 72), (2, 52), (3, 48)):
-            header.resizeSection(column, width)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setResizeContentsPrecision(50)
+        self.patients.setMinimumWidth(265)
         self.lesions, self.sheet = (
             LesionTable(session, reader),
             ContactSheet(session, shell, browser, reader),
@@ -109,7 +109,7 @@ class PatientsTab(QSplitter):
             layout.addWidget(lower, 1)
             self.addWidget(side)
         self.setStretchFactor(1, 1)
-        self.setSizes([290, 1076])
+        self.setSizes([310, 1056])
         self.setHandleWidth(1)
         self.patients.itemSelectionChanged.connect(self._show_chosen)
         self.search.textChanged.connect(self._search)

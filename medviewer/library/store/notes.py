@@ -19,8 +19,11 @@ class ExamNotes:
     """An exam is known by the content of its files, so a rename or a further image loses nothing,
     and another export under the same name inherits nothing. Raises InputError."""
 
-    def __init__(self, file: Path, *others: Path, locate: Locate | None = None) -> None:
-        self._locate = locate
+    def __init__(
+        self, file: Path, *others: Path, locate: Locate | None = None, spare: Path | None = None
+    ) -> None:
+        """What is entered is kept with the `spare` one of the files too, in case one is deleted."""
+        self._locate, self._spare = locate, spare
         signs = {file: sign_of(file), **signs_of(others)}
         self.signs = sorted(signs.values())
         self._files = {content_of(sign): own for own, sign in signs.items()}
@@ -42,9 +45,17 @@ class ExamNotes:
             with editing(_path(home, anchor)) as records:
                 records.enter(("exam", anchor), self.signs, self._seen, values, author)
 
-        for anchor in anchors or [self._anchor]:
+        def copy(anchor: str, home: Path) -> None:
+            with editing(_path(home, anchor)) as records:
+                records.absorb(("exam", anchor), self.signs, self._history)
+
+        written = list(anchors) or [self._anchor]
+        for anchor in written:
             at_home(self._files[anchor], self._locate, partial(write, anchor))
         self._seen = self._read()
+        for at, (anchor, file) in enumerate(self._files.items() if self._spare else ()):
+            if anchor not in written and (at == 0 or file == self._spare):
+                at_home(file, self._locate, partial(copy, anchor))
 
     def conclusion(self, task: str) -> str:
         """As version 0.2.0 kept it: one text for each eye, and for each who wrote at once."""
@@ -58,7 +69,7 @@ class ExamNotes:
             for home in homes(file, self._locate)
             for path in (home / _SHARED_FILE, _path(home, known_as))
         }
-        history = History()
+        self._history = history = History()
         for record in (record for path in sorted(paths) for record in records_at(path)):
             is_anchored = record.key[0] == "exam" and record.key[-1] in self._files
             if is_anchored and is_one_exam(record.images, self.signs):

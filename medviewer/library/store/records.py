@@ -106,6 +106,11 @@ class Records:
                 record.history.add([name, value], (head.id for head in heads), author, _ENTERED)
                 self.changed = True
 
+    def absorb(self, key: Key, images: Iterable[str], history: History) -> None:
+        anchors = tuple(sorted(set(images)))
+        record = self._records.setdefault(digest([key, anchors]), Record(key, anchors))
+        self.changed |= bool(record.history.absorb(history))
+
     def merge(self, other: "Records") -> int:
         new = 0
         for name, theirs in other._records.items():

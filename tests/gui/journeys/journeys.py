@@ -2,6 +2,7 @@
 
 from medviewer.analyses.gist import entry as eus
 from medviewer.analyses.thyroid.entry import read_entry
+from medviewer.base.text import tr
 from medviewer.core.geometry import bounds
 from medviewer.demo.cornea import write_demo
 from medviewer.demo.patients import write_chest_patient, write_gist_patient, write_thyroid_patient
@@ -80,7 +81,7 @@ def cornea(hands, folder, pdf):
     open_folder(hands, folder)
     findings = hands.window.shell.layout.show_page(hands.window.shell.layout.page).findings
     bar = findings.tabs.tabBar()
-    laser = next(at for at in range(bar.count()) if bar.tabText(at) == "Laser")
+    laser = next(at for at in range(bar.count()) if bar.tabText(at) == tr("Laser"))
     hands.click(bar, bar.tabRect(laser).center())
     with hands.answering():
         for name, depth in (("flap_um", "110"), ("ablation_um", "80")):

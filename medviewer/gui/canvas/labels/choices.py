@@ -63,6 +63,8 @@ class LabelBook(QObject):
         """The user's own choices."""
         self.is_secret: Callable[[str], bool] = lambda label: False
         """Whether a label would tell a blinded reader the diagnosis."""
+        self.stand_ins: Mapping[str, str] = {}
+        """What new shapes get in place of these labels, until the user chooses one."""
         self._given: set[tuple[str, str]] = set()
         self._offered: set[str] = set()
         self._current = ""
@@ -76,7 +78,8 @@ class LabelBook(QObject):
     def current(self) -> str:
         if self._current and self._is_listed(self._current):
             return self._current
-        return next(iter(self.labels), DEFAULT_LABEL)
+        first = next(iter(self.labels), DEFAULT_LABEL)
+        return self.stand_ins.get(first, first)
 
     def note_given(self, ids: Iterable[str], *words: str) -> None:
         """The user gave these words to these shapes or images, so they are no secret to them."""

@@ -7,10 +7,13 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QColor
 
+from medviewer.analyses.registry import TASKS
 from medviewer.base.text import tr
 from medviewer.gui.canvas.commands import Commands
-from medviewer.gui.canvas.labels.choices import LabelSet
+from medviewer.gui.canvas.labels.choices import DEFAULT_LABEL, LabelSet
 from medviewer.gui.canvas.labels.editor import LabelEditor
+from medviewer.gui.shell.chart import Chart
+from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
@@ -22,11 +25,17 @@ class Labelling(QObject):
     """The command line's lists win. Without them, each folder remembers its own."""
 
     def __init__(
-        self, shell: Shell, folder: Folder, viewport: Viewport, commands: Commands
+        self,
+        shell: Shell,
+        folder: Folder,
+        viewport: Viewport,
+        commands: Commands,
+        choices: Choices,
+        chart: Chart,
     ) -> None:
         super().__init__(viewport)
         self._shell, self._folder, self._viewport = shell, folder, viewport
-        self._canvas = viewport.canvas
+        self._canvas, self._choices, self._chart = viewport.canvas, choices, chart
         self._book = book = viewport.canvas.labels
         config, settings = shell.config, shell.settings
         book.exact, book.sort = config.validate_label == "exact", config.sort_labels
@@ -49,6 +58,9 @@ class Labelling(QObject):
         self._canvas.drawn.connect(self._drawn)
         self._canvas.shown.connect(self._enable)
         self._canvas.selection_changed.connect(self._enable)
+        for signal in (choices.task_changed, chart.roster_changed):
+            signal.connect(self._follow_task)
+        self._follow_task()
         folder.changed.connect(self._recall)
         book.changed.connect(self._remember)
         self._recall()
@@ -87,6 +99,19 @@ class Labelling(QObject):
 
     def _enable(self) -> None:
         self._edit.setEnabled(bool(self._canvas.document.selection))
+
+    def _follow_task(self) -> None:
+        """A box on a film counts only under its own label, which is none for a lesion."""
+        if self._shell.config.labels:
+            return
+        task, by_patient = TASKS[self._choices.task], self._chart.roster and self._chart.by_patient
+        others = [DEFAULT_LABEL] if task.mark_label else []
+        for own in TASKS.values() if by_patient else ():  # An annotator's films may have nodules.
+            others.append(own.shape_label if task.mark_label else own.mark_label)
+        stand_ins = dict.fromkeys(filter(None, others), task.shape_label or DEFAULT_LABEL)
+        if stand_ins != self._book.stand_ins:
+            self._book.stand_ins = stand_ins
+            self._book.changed.emit()
 
     def _recall(self) -> None:
         config = self._shell.config
