@@ -32,7 +32,9 @@ def memory_file(cases: Sequence[Case], parent: Bundle | None = None) -> dict[str
 
 
 def memory_metrics(cases: Sequence[Case], parent: Bundle | None = None) -> dict[str, str]:
-    digests = {digest for case in cases if case.patient for digest in _digests(case)}
+    """Each patient also without their hospital, since a later table may have no such column."""
+    named = [one for case in cases if case.patient for one in (case, replace(case, hospital=""))]
+    digests = {digest for case in named for digest in _digests(case)}
     return {_PATIENTS: " ".join(sorted(digests | (_patients(parent) if parent else set())))}
 
 

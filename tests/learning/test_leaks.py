@@ -189,6 +189,17 @@ def test_a_model_is_not_tested_on_what_it_learnt(tmp_path, capsys):
     assert "cannot test it" in capsys.readouterr().err
 
 
+def test_a_patient_is_known_again_in_a_table_without_the_hospital(tmp_path, capsys):
+    [own] = manifest(tmp_path / "own", ["P{},north"], [0])
+    own.write_text(own.read_text().replace("patient", "patient,hospital", 1))
+    assert train([own], tmp_path / "model", "--set", "nested=yes", "--set", "filters=original") == 0
+    [later] = manifest(tmp_path / "later", ["P{}"], [1])
+    assert (
+        main(["evaluate", str(tmp_path / "model"), str(later), "--out", str(tmp_path / "e")]) == 1
+    )
+    assert "cannot test it" in capsys.readouterr().err
+
+
 def test_the_command_prints_each_label_with_its_class(tmp_path, capsys):
     names = (
         ["GIST (low risk)", "间质瘤（低危）", "leiomyoma", "平滑肌瘤"] * 5
