@@ -1,6 +1,7 @@
 """Translation of visible strings, usable without Qt."""
 
 import re
+import unicodedata
 from gettext import GNUTranslations
 
 ENGLISH = "en"
@@ -19,6 +20,11 @@ def tr(text: str) -> str:
 def tr_later(text: str) -> str:
     """Mark a constant for translation; pass it through `tr` where it is shown."""
     return text
+
+
+def text_width(text: str) -> int:
+    """In Latin letters."""
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
 def percent(probability: float) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from medviewer.base.aliases import as_given
 from medviewer.base.errors import InputError, MedviewerError
+from medviewer.base.text import text_width
 
 _PIPE_INTERVAL_S = 5.0
 _TERMINAL_INTERVAL_S = 0.1
@@ -53,9 +54,10 @@ def print_result(text: str) -> None:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    widths = [max(map(text_width, column)) for column in zip(header, *rows, strict=True)]
     for row in (header, *rows):
-        print_result("  ".join(map(str.ljust, row, widths)).rstrip())
+        cells = (x + " " * (width - text_width(x)) for x, width in zip(row, widths, strict=True))
+        print_result("  ".join(cells).rstrip())
 
 
 def print_json(content: Mapping[str, Any]) -> None:

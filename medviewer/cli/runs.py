@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     if args.runs:
         header, rows = compare_runs(list(map(load_run, folders)))
     else:
-        header = [tr("Built"), tr("Model"), "", "", tr("Folder")]
+        header = [tr("Built"), tr("Model"), tr("Set"), "", tr("Folder")]
         rows = [
             [x.created[:10], x.name, x.set_title, figures_text(x.metrics), str(x.folder)]
             for x in listed

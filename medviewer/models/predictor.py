@@ -87,10 +87,21 @@ class Predictor:
     def effects(self, values: Array) -> Array:
         """For each of `columns`: how much one case's log-odds fall if that value were average."""
         columns = self.columns
+        if self.scorer.form == "linear":
+            return self.calibration["frame"].slope * self._terms(values)[columns]
         variants = np.tile(values, (len(columns) + 1, 1))
         variants[np.arange(len(columns)), columns] = np.nan
         scores = self.scores(variants)
         return self.calibration["frame"].slope * (scores[-1] - scores[:-1])
+
+    def _terms(self, values: Array) -> Array:
+        """What each of one case's values adds to a linear score."""
+        terms, weights = np.zeros(len(values)), self.scorer.arrays["weights"]
+        for one in self.reducers:
+            own, weights = np.split(weights, [one.components.shape[1] or len(one.columns)])
+            normal = replace(one, components=np.empty(0))(values[None])[0]
+            terms[one.columns] += normal * (one.components @ own if one.components.size else own)
+        return terms
 
 
 def class_probabilities(heads: Sequence[Array]) -> Array:

@@ -14,6 +14,7 @@ from medviewer.core.geometry import polygon_mask
 from medviewer.core.image import Frame
 from medviewer.formats.images.opening import open_image
 from medviewer.formats.tables.table import read_table
+from medviewer.learning.builder.stored import load_run
 from medviewer.learning.outputs import read_metrics
 from medviewer.models.bundle import load_bundle
 from tests.learning.studies import OUTLINE, QUICK, small_network, speckle, speckle_study
@@ -178,6 +179,9 @@ def test_fusion_on_whole_films_goes_on_past_a_bad_one(tmp_path, capsys):
     assert {name.partition("_")[0] for name in judge.model.inputs} == {"glcm", "deep"}
     verdict = judge(open_image(tmp_path / "1.png").read_frame(0), None, None)
     assert verdict.probability > verdict.threshold
+    lasso = load_run(out).lasso
+    assert np.count_nonzero(lasso["path"][:, -1]) == 3
+    assert len(lasso["penalties"]) == lasso["path"].shape[1]
 
 
 def test_a_task_is_scored_on_the_test_split_from_the_image_alone(data, tmp_path):

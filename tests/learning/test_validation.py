@@ -15,6 +15,7 @@ from medviewer.learning.builder.pipelines import Fit, Pipeline, Rows
 from medviewer.learning.builder.selection import SELECTIONS
 from medviewer.learning.builder.validation import validate
 from medviewer.learning.metrics import auc
+from medviewer.models.predictor import Predictor, Sigmoid
 from tests.learning.studies import noise_cohort
 
 QUICK = Options(selection=("lasso", "pca"), folds=3)
@@ -117,6 +118,21 @@ def test_each_selection_keeps_the_signal(selection):
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_each_classifier_learns(classifier):
     assert fitted_and_unseen("lasso", classifier)[1] > 0.85
+
+
+def test_a_linear_models_effects_are_those_of_leaving_each_value_out():
+    cohort = noise_cohort(0, features=8, signal=1)
+    names = ["original_shape2D_Elongation", "a", "rim_b", "rim_c", *(f"deep_{n}" for n in "wxyz")]
+    cohort = replace(cohort, names=names)
+    fit = Fit(cohort, Rows.of(cohort), np.ones(60, bool), Options(components=3), 0)
+    pipeline = Pipeline(("radiomics", "rim", "deep"), "lasso", "logistic", apart=True)
+    reducers = tuple(reducer for reducer, _ in fit.steps(pipeline))
+    predictor = Predictor(reducers, fit.scorer(pipeline, {"C": 1}), {"frame": Sigmoid(2, 0, 0.5)})
+    case = cohort.values[0]
+    without = predictor.scores(np.where(np.eye(8, dtype=bool), np.nan, case))
+    assert sorted(predictor.columns) == list(range(8))
+    expected = 2 * (predictor.scores(case[None]) - without)[predictor.columns]
+    assert predictor.effects(case) == pytest.approx(expected, abs=1e-5)
 
 
 def test_stored_arrays_score_as_their_libraries_do():

@@ -76,8 +76,9 @@ class Built:
         moves the log-odds from an average one."""
         predictor = self.predictors[self.role]
         members = np.flatnonzero(self.outcome.trained_on)
-        # One pass over the inputs for each frame: fewer frames for a wide model.
-        count = int(np.clip(20_000 // len(predictor.columns), 10, 200))
+        # Unless it is linear, each input takes a pass of its own: fewer frames for a wide model.
+        passes = 1 if predictor.scorer.form == "linear" else len(predictor.columns)
+        count = int(np.clip(20_000 // passes, 10, 200))
         values = self.cohort.values[np.random.default_rng(self.seed).permutation(members)[:count]]
         return values[:, predictor.columns], np.array([predictor.effects(row) for row in values])
 

@@ -85,8 +85,8 @@ def _features(built: Built) -> Iterator[str]:
         ).format(columns=", ".join(covariate.column for covariate in built.covariates))
     if len(built.cohort.samples) > len(built.cohort.firsts("lesion")):
         yield tr(
-            "For fitting, each lesion's frames were averaged into at most {count} rows. Every "
-            "frame was scored; a lesion took the mean score of its frames."
+            "For fitting, each lesion's frames were averaged (rows for a lesion: up to {count}). "
+            "Every frame was scored; a lesion took the mean score of its frames."
         ).format(count=built.outcome.rows_per_lesion)
     if len(built.cohort.firsts("lesion")) > len(built.cohort.firsts("patient")):
         yield tr("A patient took the score of their highest-scoring lesion.")
@@ -165,9 +165,9 @@ def _pipelines(built: Built) -> Iterator[str]:
         )
     if averaged:
         yield tr(
-            "These competed with a ridge logistic regression on the radiomics features alone, and "
-            "with averages of the log-odds of one such regression for "
-            "each kind of feature, radiomics reduced by LASSO and deep features by PCA: {models}."
+            "An averaged pipeline ({models}) took the mean log-odds of one ridge logistic "
+            "regression for each kind of feature, with radiomics reduced by LASSO and any deep "
+            "features by PCA."
         ).format(models="; ".join(averaged))
     if any(pipeline.preferred for pipeline in pipelines):
         yield tr(
@@ -178,7 +178,7 @@ def _pipelines(built: Built) -> Iterator[str]:
     if len(built.outcomes) > 1:
         yield tr(
             "One model was chosen and fitted for each class against the rest, on the same folds. "
-            "{first} kept its own probability, the other classes shared the remainder in "
+            "The class {first} kept its own probability, the others shared the remainder in "
             "proportion to theirs, and the likeliest class was called. A patient with lesions of "
             "several classes counted as the first of them."
         ).format(first=built.classes.names[0])
@@ -196,20 +196,26 @@ def _validation(built: Built) -> Iterator[str]:
             "Patients were split at random, stratified by class (seed {seed}), into {train} for "
             "training and {test} for testing."
         ).format(seed=built.seed, **counts)
+    if (groups := len(set(built.cohort.units))) < len(firsts):
+        yield tr(
+            "Patients with a group or a picture in common stayed together in every split and fold, "
+            "which left {count} independent groups."
+        ).format(count=groups)
     yield tr(
         "In {folds}-fold cross-validation of the training set, grouped by patient, normalisation, "
         "reduction and the classifier were fitted anew in each fold. The out-of-fold scores chose "
         "the settings and the pipeline (highest AUC by patient), and gave Platt's calibration."
     ).format(folds=design.folds)
-    if design.val.any():
+    binary = len(built.outcomes) == 1
+    if binary and design.val.any():
         yield tr(
             "The threshold maximised Youden's index in a separate validation set of {count} "
             "patients."
         ).format(count=design.val[firsts].sum())
-    else:
+    elif binary:
         yield tr("The threshold maximised Youden's index on the same out-of-fold scores.")
     final = built.outcome.chosen[built.role].title
-    if len(built.outcomes) > 1:
+    if not binary:
         heads = zip(built.classes.names, built.outcomes, strict=True)
         final = "; ".join(f"{name}: {outcome.chosen[built.role].title}" for name, outcome in heads)
     if design.outer_folds:
@@ -220,3 +226,7 @@ def _validation(built: Built) -> Iterator[str]:
         ).format(outer=design.outer_folds, inner=design.outer_folds - 1, model=final)
     else:
         yield tr("The final model ({model}) was fitted on the training set.").format(model=final)
+    if binary:
+        threshold = built.predictors[built.role].calibration["patient"].threshold
+        sentence = tr("It calls a patient positive from a probability of {threshold:.3f}.")
+        yield sentence.format(threshold=threshold)

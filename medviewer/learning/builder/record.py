@@ -206,6 +206,8 @@ class Run:
     groupings: tuple[Grouping, ...] = ()
     latest: str = ""
     """The key of the set from elsewhere that was scored last."""
+    lasso: Mapping[str, Array] = field(default_factory=dict)
+    """Without a rad-score: a pipeline's own "penalties" and "path", shaped as the rad-score's."""
 
     def set(self, key: str) -> CaseSet:
         return next(one for one in self.sets if one.key == key)

@@ -11,13 +11,16 @@ import numpy as np
 from medviewer.base.progress import Cancel
 from medviewer.base.text import tr
 from medviewer.base.version import __version__
+from medviewer.core.types import Array
 from medviewer.learning.builder.built import Built
 from medviewer.learning.builder.methods import methods_sections
 from medviewer.learning.builder.pipelines import block_columns
 from medviewer.learning.builder.rad_score import fit_rad_score
 from medviewer.learning.builder.record import ROLES, Flow, Grouping, Run
+from medviewer.learning.builder.selection import SELECTIONS, lasso_path
 from medviewer.learning.builder.sets import Described, make_set
 from medviewer.learning.builder.subgroups import with_cuts
+from medviewer.learning.builder.validation import quiet
 from medviewer.learning.outputs import jsonable
 from medviewer.learning.recipes import Training
 from medviewer.learning.uses import count_use
@@ -84,7 +87,19 @@ def make_record(
         methods=methods_sections(built),
         warnings=tuple(built.warnings),
         groupings=groupings,
+        lasso={} if formula else _lasso(built),
     )
+
+
+def _lasso(built: Built) -> dict[str, Array]:
+    outcome = built.outcome
+    for pipeline in (outcome.chosen["image"], *outcome.tuning):
+        if "deep" in pipeline.blocks and (name := pipeline.selection_of("deep")).endswith("lasso"):
+            with quiet():
+                inputs = outcome.fit.base("deep", SELECTIONS[name].on_components)[1]
+                penalties, path = lasso_path(inputs, outcome.fit.truth, built.options.keep)
+            return {"penalties": penalties, "path": path[path.any(axis=1)].astype(np.float32)}
+    return {}
 
 
 def _request(training: Training) -> Mapping[str, Any]:

@@ -15,7 +15,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Inches, Mm, Pt, RGBColor
 
-from medviewer.base.text import DISCLAIMER, current_language, tr
+from medviewer.base.text import DISCLAIMER, current_language, text_width, tr
 from medviewer.learning.paper.content import (
     PAGE_INCHES,
     Aside,
@@ -27,7 +27,6 @@ from medviewer.learning.paper.content import (
     heading,
     printable,
 )
-from medviewer.learning.paper.plots import text_width
 
 _W = nsdecls("w")
 _PAPER_MM, _MARGIN_MM = (210, 297), 20

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from medviewer.base.text import tr
+from medviewer.core.types import Array
 from medviewer.learning.builder.record import RadScore, Run
 from medviewer.learning.paper import plots
 from medviewer.learning.paper.content import (
@@ -36,6 +37,10 @@ def features(found: Findings) -> Iterator[Block]:
     run = found.run
     if run.rad_score:
         yield from _rad_score(run, run.rad_score)
+    if run.lasso:
+        caption = tr("Each input's coefficient, down to the penalty that was used.")
+        yield cited(tr("LASSO selected among the deep features."), "lasso_path")
+        yield Figure("lasso_path", tr("LASSO selection"), caption, partial(_draw_own_path, run))
     text = tr("The inputs that moved the final model's answer most were: {names}.")
     text = text.format(names=listed([*run.importance][:_MOST_NAMED]))
     yield cited(text, "contributions", "importance", "features")
@@ -126,13 +131,22 @@ def _draw_lasso(score: RadScore, canvas: "Canvas") -> None:
     mean, error = errors.mean(axis=0), stats.sem(errors, axis=0)
     left.vlines(x, mean - error, mean + error, color="0.7", linewidth=0.6)
     left.plot(x, mean, "o", color=plots.COLOURS[1], markersize=2.2)
-    for at, line in enumerate(score.path[:, shown]):
-        right.plot(x, line, color=plots.colour(at), linewidth=0.9)
-    for axes, title in ((left, tr("Mean squared error")), (right, tr("Coefficient"))):
+    left.set(xlabel="ln λ", ylabel=tr("Mean squared error"))
+    _draw_path(right, score.penalties, score.path)
+    for axes in (left, right):
         if score.penalty > 0:
             axes.axvline(np.log(score.penalty), color="0.3", linestyle="--", linewidth=0.7)
         axes.axvline(x[mean.argmin()], color="0.3", linestyle=":", linewidth=0.7)
-        axes.set(xlabel="ln λ", ylabel=title)
+
+
+def _draw_own_path(run: Run, canvas: "Canvas") -> None:
+    _draw_path(canvas.add_subplot(), run.lasso["penalties"], run.lasso["path"])
+
+
+def _draw_path(axes: "Axes", penalties: Array, path: Array) -> None:
+    for at, line in enumerate(path[:, penalties > 0]):
+        axes.plot(np.log(penalties[penalties > 0]), line, color=plots.colour(at), linewidth=0.9)
+    axes.set(xlabel="ln λ", ylabel=tr("Coefficient"))
 
 
 def _draw_importance(run: Run, canvas: "Canvas") -> None:

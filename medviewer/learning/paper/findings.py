@@ -82,7 +82,10 @@ class Findings:
             for pair in pairs if min(sick.sum(), (~sick).sum()) > 1 else ():
                 if set(pair) <= set(cases.scores):
                     first, second = (self.probability(cases, key)[:, at] for key in pair)
-                    tests.append((at, *pair, *delong(sick, first, second, patients.units)))
+                    found = delong(sick, first, second, patients.units)
+                    # The chosen model is often one pipeline in every fold, which is no test.
+                    same = 0.0, [0.0, 0.0], np.nan
+                    tests.append((at, *pair, *(same if np.array_equal(first, second) else found)))
         adjusted = holm([test[-1] for test in tests]).tolist()
         return [Comparison(cases, *test, p) for test, p in zip(tests, adjusted, strict=True)]
 

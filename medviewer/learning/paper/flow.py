@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from medviewer.base.text import tr
+from medviewer.base.text import text_width, tr
 from medviewer.learning.paper.content import PAGE_INCHES, Figure, printable
-from medviewer.learning.paper.plots import text_width
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

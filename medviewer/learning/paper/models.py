@@ -72,7 +72,9 @@ def _pipelines(found: Findings) -> Iterator[Block]:
     text = tr("Pipelines that competed in the training folds: {count}.").format(count=count)
     warning = tr("The best of them in a test set was picked after the fact, so it flatters.")
     tables = [f"performance_{one.kind}" for one in sets]
-    yield prose(cited(text, *tables, "delong", "roc_pipelines"), warning if count > 1 else "")
+    yield prose(
+        cited(text, *tables, "delong", "roc_pipelines", "roc_test"), warning if count > 1 else ""
+    )
     tests = []
     for one, name in zip(sets, tables, strict=True):
         keys = [key for key in run.titles if key in one.scores]

@@ -1,9 +1,10 @@
 """Drawing a nomogram. Every mark stands exactly at its points."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from medviewer.base.text import tr
+from medviewer.base.text import text_width, tr
 from medviewer.learning.paper import plots
 from medviewer.learning.statistics.nomogram import MOST_POINTS, Nomogram, round_marks
 
@@ -82,7 +83,7 @@ def _rows(nomogram: Nomogram) -> list[float]:
 
 def _has_room(text: str, at: float, placed: Mapping[str, float]) -> bool:
     def half(label: str) -> float:
-        return (min(plots.text_width(label), 24) + 1) * _LETTER / 2
+        return (min(text_width(label), 24) + 1) * _LETTER / 2
 
     return all(abs(at - there) >= half(text) + half(other) for other, there in placed.items())
 
@@ -116,7 +117,9 @@ def _ruler(
 
 
 def _line(axes: "Axes", row: float, title: str, places: list[float], shade: str) -> None:
-    axes.text(_LEFT, row, plots.shortened(title, 25), va="center", gid="title")
+    title = plots.shortened(title, 48)
+    lines = textwrap.fill(title, 25 * len(title) // text_width(title))
+    axes.text(_LEFT, row, lines, va="center", gid="title")
     if places:
         axes.plot([min(places), max(places)], [row, row], color=shade, linewidth=0.9)
 

@@ -1,7 +1,6 @@
 """What the figures share: colours, panels and ROC curves."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from medviewer.base.text import tr
+from medviewer.base.text import text_width, tr
 from medviewer.core.types import Array
 from medviewer.learning.paper.content import PAGE_INCHES, printable
 
@@ -37,11 +36,6 @@ class Curve:
 
 def colour(at: int) -> str:
     return COLOURS[at % len(COLOURS)]
-
-
-def text_width(text: str) -> int:
-    """In Latin letters."""
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
 def shortened(text: str, most: int) -> str:

@@ -71,7 +71,7 @@ def subgroups(found: Findings) -> Iterator[Block]:
             sentences.append(
                 text.format(
                     set=running(split.cases.title),
-                    column=split.title,
+                    column=running(split.title),
                     low=min(areas),
                     high=max(areas),
                 )

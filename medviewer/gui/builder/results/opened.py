@@ -86,6 +86,9 @@ def open_run(folder: Path) -> Opened:
         tr("Classes: {names}").format(names=" / ".join(run.classes)),
         tr("Model: {names}").format(names="; ".join(models)),
     ]
+    if classes := lead.get("per_class"):
+        areas = (f"{name} {_short(own, 'auc')}" for name, own in classes.items())
+        facts[1] = tr("AUC by class: {areas}").format(areas="; ".join(areas))
     return Opened(
         folder,
         run,

@@ -102,10 +102,7 @@ def _of_model(found: Findings) -> Answers:
     )
     output = tr("A probability for each class; the likeliest is called.")
     if found.binary:
-        output = tr("A probability, called positive from {threshold:.3f}, by Youden's index.")
-        output = output.format(threshold=run.development.scores[run.role].threshold.mean())
-        if run.development.kind == "nested":
-            output = prose(output, tr("That is the mean of the folds' thresholds."))
+        output = prose(tr("A probability, with a threshold."), _see(tr("Validation design")))
     return {
         "robust": (Status.REPORTED, icc) if run.options["min_icc"] else (Status.NOT_DONE, ""),
         "redundant": (Status.REPORTED, development) if reduced else (Status.NOT_DONE, ""),
