@@ -1,7 +1,8 @@
-"""The detector's AP50 on breast lesions, as shipped and after fine-tuning on a few of them.
+"""A detector's AP50 on breast lesions, before and after fine-tuning on a few of them.
 
-    python benchmarks/detector_fine_tuning.py [--images 25 50 100]
+    python benchmarks/detector_fine_tuning.py DETECTOR [--images 25 50 100]
 
+DETECTOR must have seen no breast scan, which rules out the shipped ones.
 The 190 patients are shuffled once. The first N train, 20 others set the threshold, and the last 70
 are the test for every N.
 """
@@ -35,13 +36,24 @@ def write_manifest(path: Path, images: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, nargs="+", default=[0, 25, 50, 100])
-    for images in parser.parse_args().images:
+    parser.add_argument("detector")
+    args = parser.parse_args()
+    for images in args.images:
         with tempfile.TemporaryDirectory() as folder:
             manifest, out = Path(folder, "manifest.csv"), Path(folder, "out")
             write_manifest(manifest, images)
-            command = ["train", "detector"] if images else ["evaluate", "thyroid-detector"]
+            command = ["train", "detector", "--from"] if images else ["evaluate"]
             subprocess.run(
-                [sys.executable, "-m", "medviewer", *command, manifest, "--out", out],
+                [
+                    sys.executable,
+                    "-m",
+                    "medviewer",
+                    *command,
+                    args.detector,
+                    manifest,
+                    "--out",
+                    out,
+                ],
                 check=True,
                 capture_output=True,
             )

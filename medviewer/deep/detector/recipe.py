@@ -149,7 +149,7 @@ def _preprocessing(job: Job, parent: Bundle | None, pictures: str) -> dict[str, 
         raise UsageError(tr("A detector needs a ResNet, and sides from 96 to 704 in steps of 32"))
     if parent and "width" not in job.training.settings:
         size = parent.description["preprocessing"]["size"]
-    shown = {"input": "film" if pictures == FILM else "scan", "size": size}
+    shown: dict[str, Any] = {"input": "film" if pictures == FILM else "scan", "size": size}
     shown["looks"] = int(job.choice("looks", ("1", "2")))
     return shown | ({"colour": True} if pictures == WHITE_LIGHT else {})
 
