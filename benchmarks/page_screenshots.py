@@ -76,6 +76,7 @@ class Tour:
             self.shoot(f"{name}-{at}")
 
     def open(self, path: Path) -> None:
+        self.window.statusBar().clearMessage()
         self.window.browser.open_path(path)
         self.hands.wait()
 
@@ -130,6 +131,7 @@ class Tour:
         self.journey("chest", self.samples / "patients" / "PHANTOM-CHEST")
         self.hands.press("Q")
         self.hands.press("Ctrl+L")
+        self.hands.press("V")
         self.shoot("chest-prior")
         self.hands.press("Alt+1")
 

@@ -97,12 +97,13 @@ def _pick(task: Task, number: str, answer: Answer, usual: bool, picks: Mapping[s
 
 def _patient_facts(exam: Exam, subject: Subject) -> tuple[Fact, ...]:
     patient, age = exam.patient, subject.age_years if exam.age is None else exam.age
+    sex = patient.sex or subject.sex
     is_filed = patient.named and not subject.patient_name and patient.name != patient.full_name
     filed = patient.name if is_filed else ""
     return known(
         Fact(tr("Patient ID"), patient.id or subject.patient_id or filed),
         Fact(tr("Born"), iso_date(patient.birth_date or subject.birth_date)),
-        Fact(tr("Sex"), patient.sex or subject.sex),
+        Fact(tr("Sex"), {"F": tr("F"), "M": tr("M")}.get(sex, sex)),
         Fact(tr("Age"), "" if age is None else tr("{age:g} years").format(age=round(age, 1))),
         Fact(tr("Examined"), iso_date(exam.date or subject.study_date)),
         Fact(tr("Exam"), subject.study_description),

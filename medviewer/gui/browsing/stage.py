@@ -29,7 +29,7 @@ class Stage(QObject):
         self._browser, self._reader, self._chart = browser, reader, chart
         self._stack = shell.layout.stage
         self.caption = ElidedLabel()
-        self.warning = ElidedLabel(colour=theme.WARNING)
+        self.warning = ElidedLabel(width_px=0, colour=theme.WARNING)
         self.warning.alignment = Qt.AlignmentFlag.AlignRight
         self._caption_row = QHBoxLayout()
         self._caption_row.setContentsMargins(10, 3, 10, 3)

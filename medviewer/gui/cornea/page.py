@@ -99,6 +99,8 @@ class CorneaPage(QWidget):
             if narrow:
                 self.exams.column.addWidget(self.toolbar)
             self.toolbar.show()
+            left, right = (140, 260) if narrow else (200, 330)
+            self._splitter.setSizes([left, self.width() - left - right - 2, right])
 
     def list_models(self) -> None:
         settings = self._shell.settings
@@ -132,7 +134,7 @@ class CorneaPage(QWidget):
         column.addWidget(self.regions)
         self.position.alignment = Qt.AlignmentFlag.AlignHCenter
         column.addWidget(self.position)
-        splitter = QSplitter()
+        self._splitter = splitter = QSplitter()
         splitter.setChildrenCollapsible(False)
         splitter.setHandleWidth(1)
         for part in (self.exams, middle, self.findings):

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence, QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea
@@ -71,7 +71,10 @@ class Hands:
         """Open a list of answers, and click one."""
         self.click(box)
         view = box.view()
-        place = view.visualRect(box.model().index(box.values.index(value), 0)).center()
+        view.scrollTo(index := box.model().index(box.values.index(value), 0))
+        place = view.visualRect(index).center()
+        # Qt ignores a quick click if the pointer has not moved since the list opened.
+        QTest.mouseMove(view.viewport(), place - QPoint(20, 0))
         QTest.mouseMove(view.viewport(), place)
         QTest.mouseClick(view.viewport(), LEFT, PLAIN, place)
         self._done()
