@@ -33,6 +33,7 @@ class Stage(QObject):
         self.warning.alignment = Qt.AlignmentFlag.AlignRight
         self._caption_row = QHBoxLayout()
         self._caption_row.setContentsMargins(10, 3, 10, 3)
+        self._caption_row.setSpacing(8)
         self._caption_row.addWidget(self.caption, 1)
         self._caption_row.addWidget(self.warning, 1)
         self._picture = QWidget()

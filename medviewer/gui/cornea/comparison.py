@@ -96,7 +96,7 @@ class Comparison(Display):
         if is_small == self._is_small:
             return
         self._is_small, columns = is_small, 3 if self._visits or is_small else 2
-        cells: list[QWidget] = [*self.views, *(self.trends or [self.table])]
+        cells: list[QWidget] = [*self.views, *self.trends, *[self.table] * (not self._visits)]
         for place, cell in enumerate(cells):
             self.grid.addWidget(cell, 2 + place // columns, place % columns)
         if columns == 3:
