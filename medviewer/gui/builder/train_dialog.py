@@ -114,18 +114,18 @@ class TrainDialog(JobDialog):
         recipe = self.recipe.value
         kinds = {kind for task in TASKS.values() for kind in task.parts}
         kind = next((word for word in recipe.split("-") if word in kinds), "")
-        models = [one for one in (*shipped_models(), *user_models()) if one.kind == kind]
+        models = [one for one in (*shipped_models(), *user_models()) if one.part == kind]
         starts = {"": tr("The recipe's own choice")}
         starts |= {str(bundle.folder): bundle.name for bundle in models}
         starts |= {"imagenet": tr("ImageNet weights (downloads them)"), "scratch": tr("Nothing")}
-        # Starting from an installed model is the one way that needs no download.
-        offline = models and kind in ("detector", "outliner")
+        # An installed start needs no download. The detector's recipe finds its task's own.
+        offline = models and kind == "outliner"
         self.start_from.offer(starts, str(models[0].folder) if offline else "")
 
     def _finish(self, outcome: tuple[Bundle, dict[str, Any]]) -> None:
         bundle, metrics = outcome
         lines = [tr("The model {name} is ready.").format(name=bundle.name), figures_line(metrics)]
-        if bundle.task in IMAGE_TASKS and bundle.kind in TASKS[bundle.task].parts:
+        if bundle.task in IMAGE_TASKS and bundle.part in TASKS[bundle.task].parts:
             self._choices.choose_model(bundle)
             lines.append(tr("Analyze now uses it."))
         if failed := metrics.get("failed"):
