@@ -16,6 +16,7 @@ from medviewer.gui.shell.config import Config
 from medviewer.gui.shell.errors import ErrorReporter
 from medviewer.gui.shell.language import apply_language
 from medviewer.gui.shell.log import open_missing_streams
+from medviewer.gui.shell.system import is_wine
 from medviewer.gui.shell.window import MainWindow
 
 _COLLECT_INTERVAL_MS = 500
@@ -26,6 +27,8 @@ _SWITCH_INTERVAL_S = 0.0003
 def run_window(path: Path | None, config: Config, *, verbose: bool = False) -> int:
     open_missing_streams()
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    if is_wine():  # It lacks the service that Qt asks for the desktop's colours, and Qt aborts.
+        QApplication.setDesktopSettingsAware(False)
     existing = QApplication.instance()
     application = existing if isinstance(existing, QApplication) else QApplication(["medviewer"])
     application.setDesktopFileName("medviewer")

@@ -60,6 +60,10 @@ def check_system(environment: Mapping[str, str] = os.environ) -> None:
         )
 
 
+def is_wine() -> bool:
+    return sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
+
+
 def _loads(library: str) -> bool:
     try:
         ctypes.CDLL(library)
