@@ -1,8 +1,8 @@
 """The images that a report offers, and those that start ticked."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -14,8 +14,10 @@ from medviewer.core.finding import HeatMap, Result
 from medviewer.core.geometry import outline
 from medviewer.core.patient import View
 from medviewer.core.request import Request
+from medviewer.core.roi import CALIPER_LABEL
+from medviewer.core.size import calipers_on
 from medviewer.library.store.folder import fingerprint
-from medviewer.reports.content import KeyImage, Pick
+from medviewer.reports.content import KeyImage, Pick, ReportedFrame
 from medviewer.reports.marks import DASHED, PROPOSAL, Mark
 from medviewer.reports.overlay import key_picture
 
@@ -43,7 +45,7 @@ def key_images(
     known_as = cache(fingerprint)
 
     def key(request: Request) -> str:
-        return f"image {known_as(request.image.path)} {request.frame}"
+        return _key(known_as(request.image.path), request.frame)
 
     shown, unreviewed = listed or proposed, bool(proposed and not listed)
     now = [(mark, view, "") for mark, each in shown.items() for view in each.lesion.views]
@@ -80,10 +82,36 @@ def key_images(
     return tuple(_painted(offers[pick.key]) for pick in offered if pick.ticked), offered
 
 
+def reported_frames(
+    task: Task, listed: Mapping[str, Answer], analysed: Analysed, offered: Sequence[Pick]
+) -> Iterator[ReportedFrame]:
+    """Of this exam alone, since a prior's frames belong to its own report."""
+    ticked = {pick.key for pick in offered if pick.ticked}
+    views = [(number, view) for number, each in listed.items() for view in each.lesion.views]
+    for request, _ in analysed:
+        here = request.image.path, request.frame
+        own = [(n, v.roi) for n, v in views if (v.request.image.path, v.frame) == here]
+        image_id, shapes = fingerprint(request.image.path), (*request.rois, *request.lines)
+        is_key_image = _key(image_id, request.frame) in ticked
+        if own or is_key_image:
+            lines = dict.fromkeys(line for _, roi in own for line in calipers_on(roi, shapes))
+            # A label may be a diagnosis, which the report does not state.
+            rois = [replace(roi, label=tr(task.lesion_title).format(number=n)) for n, roi in own]
+            rois += [replace(line, label=CALIPER_LABEL) for line in lines]
+            numbers = {roi.id: number for number, roi in own}
+            yield ReportedFrame(
+                image_id, request.frame, tuple(rois), numbers, request.calibration, is_key_image
+            )
+
+
 def place(file: Path, frame: int) -> str:
     if frame:
         return tr("{file}, frame {frame}").format(file=short_name(file), frame=frame + 1)
     return short_name(file)
+
+
+def _key(image_id: str, frame: int) -> str:
+    return f"image {image_id} {frame}"
 
 
 def _marked(task: Task, views: Sequence[tuple[str, View, str]], unreviewed: bool) -> _Offer:

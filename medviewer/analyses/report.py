@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from medviewer.analyses.answers import Analysed, Answer, Answers, answer_exam
 from medviewer.analyses.description import sentence
-from medviewer.analyses.key_images import key_images, place
+from medviewer.analyses.key_images import key_images, place, reported_frames
 from medviewer.analyses.opinion import opinion_text
 from medviewer.analyses.performance import model_facts
 from medviewer.analyses.registry import disease_of
@@ -79,6 +79,7 @@ def image_report(
         findings="\n".join(map(fact_text, known(*findings))),
         files=tuple(dict.fromkeys(request.image.path for request, _ in analysed)),
         picks=(*ticks.values(), *offered),
+        frames=tuple(reported_frames(task, listed, analysed, offered)),
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from medviewer.base.progress import Cancel, Progress
+from medviewer.base.text import DISCLAIMER
 from medviewer.core.calibration import Calibration
 from medviewer.core.types import Array
 
@@ -62,6 +63,11 @@ class Subject:
     def display_name(self) -> str:
         """Without DICOM's separators."""
         return " ".join(self.patient_name.replace("^", " ").replace("=", " ").split())
+
+    @property
+    def is_result(self) -> bool:
+        """Whether medviewer made it from an exam's images. A PACS hands those back with them."""
+        return self.series_description.endswith(DISCLAIMER)
 
 
 @dataclass(frozen=True)

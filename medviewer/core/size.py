@@ -150,7 +150,7 @@ def _caliper_axes(
     lesion: Roi, shapes: Sequence[Roi], calibration: Calibration | None, drawn: Size
 ) -> tuple[float | None, float | None, str]:
     """The longest calipers on the lesion, the longest across those, and their unit."""
-    lines = [scaled_points(line.points, calibration) for line in _calipers_on(lesion, shapes)]
+    lines = [scaled_points(line.points, calibration) for line in calipers_on(lesion, shapes)]
     unit = "mm" if any(own == "mm" for _, own in lines) else drawn.unit
     spans = sorted((ends[1] - ends[0] for ends, own in lines if own == unit), key=_length)
     if not spans:
@@ -170,7 +170,7 @@ def _caliper_axes(
     return _length(longest), None, unit
 
 
-def _calipers_on(lesion: Roi, shapes: Sequence[Roi]) -> list[Roi]:
+def calipers_on(lesion: Roi, shapes: Sequence[Roi]) -> list[Roi]:
     """Calipers over two lesions belong to the one whose edges they meet best."""
     return [
         line

@@ -42,6 +42,16 @@ class Person(NamedTuple):
     def is_same(self, other: "Person") -> bool:
         return bool(self.key) and self.key == other.key and not self.differs_from(other)
 
+    def is_surely(self, other: "Person") -> bool:
+        """For a whole hospital's archive: the very id, a name or birth date too, and no slip."""
+        names, born = (self.name, other.name), (self.birth_date, other.birth_date)
+        return (
+            self.id == other.id != ""
+            and (all(names) or all(born))
+            and not (all(names) and not _alike(*names))
+            and not (_differ(*born) or _differ(_sex(self), _sex(other)))
+        )
+
     def differs_from(self, other: "Person") -> bool:
         """One id outweighs one slip, such as a name in pinyin; one name outweighs nothing."""
         if self.id and other.id and self.key != other.key:

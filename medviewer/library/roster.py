@@ -13,6 +13,7 @@ from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
+from medviewer.base.held import remove
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress, stop_if
 from medviewer.base.storage import stamp_of, write_atomic
 from medviewer.base.text import iso_date
@@ -131,7 +132,7 @@ def read_roster(
             lines = map(json.dumps, [{"version": _VERSION, "stamp": stamp}, *rows])
             write_atomic(_cache(root), "\n".join(lines))
         elif whole:
-            _cache(root).unlink(missing_ok=True)
+            remove(_cache(root))
     return Roster(root, rows, stamp)
 
 
@@ -172,7 +173,7 @@ class _Files(Mapping[Path, str]):
 
 def _as_acquired(files: Iterable[Path], subjects: Mapping[Path, Subject | None]) -> list[Path]:
     series: dict[object, list[Path]] = defaultdict(list)
-    for file in files:
+    for file in sorted(files, key=lambda file: bool((own := subjects.get(file)) and own.is_result)):
         own = subjects.get(file)
         series[(own.study_uid, own.series_uid) if own else file].append(file)
     return [file for own in series.values() for file in by_instance(own, subjects)]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medviewer.base.text import tr
+from medviewer.core.calibration import Calibration
 from medviewer.core.finding import Fact
-from medviewer.core.roi import Annotation
+from medviewer.core.roi import Annotation, Roi
 from medviewer.core.types import Array
 
 _ATTRIBUTE = "report"
@@ -40,6 +41,21 @@ class Pick:
     is_lesion: bool = False
 
 
+@dataclass(frozen=True)
+class ReportedFrame:
+    """A frame that shows a listed lesion or is a key image, with only what is reported of it."""
+
+    image_id: str
+    """The fingerprint of its file."""
+    frame: int
+    rois: tuple[Roi, ...]
+    """The listed lesions under their titles, and the calipers that gave their sizes."""
+    numbers: Mapping[str, str]
+    """Each lesion's in the report, by the id of its shape."""
+    calibration: Calibration | None
+    is_key_image: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Letterhead:
     name: str = ""
@@ -65,6 +81,7 @@ class Report:
     files: tuple[Path, ...] = ()
     """Those that the exam is known by."""
     picks: tuple[Pick, ...] = ()
+    frames: tuple[ReportedFrame, ...] = ()
     letterhead: Letterhead = Letterhead()
     signed: str = ""
     """When the author signed it."""

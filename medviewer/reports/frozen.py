@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from medviewer.base.text import tr
 from medviewer.core.finding import Fact
-from medviewer.reports.content import Report, Section, known
+from medviewer.formats.annotations.labelme_shapes import roi_from_json, roi_to_json
+from medviewer.formats.images.marks import calibration_from_json, calibration_to_json
+from medviewer.reports.content import Report, ReportedFrame, Section, known
 from medviewer.reports.layout import Page, Picture, Rule, Text, lay_out
 from medviewer.reports.letterhead import picture_from, picture_text
 from medviewer.reports.text import fact_text
@@ -20,11 +23,27 @@ def frozen(report: Report) -> dict[str, Any]:
         "signature": " · ".join(map(fact_text, report.signature())),
         "summary": "\n".join(filter(None, (report.conclusion.strip(), report.impression.strip()))),
         "pages": [list(map(_stored, page)) for page in lay_out(report)],
+        "frames": list(map(_stored_frame, report.frames)),
     }
 
 
 def frozen_pages(content: Mapping[str, Any]) -> list[Page]:
     return [list(map(_mark, page)) for page in content["pages"]]
+
+
+def frozen_frames(content: Mapping[str, Any]) -> list[ReportedFrame]:
+    """The shapes and scales as they were signed. An addendum has none."""
+    return [
+        ReportedFrame(
+            stored["image"],
+            stored["frame"],
+            tuple(filter(None, (roi_from_json(Path(), shape) for shape in stored["shapes"]))),
+            stored["numbers"],
+            calibration_from_json(stored["calibration"]),
+            stored["key_image"],
+        )
+        for stored in content.get("frames", ())
+    ]
 
 
 def addendum_report(earlier: Sequence[Mapping[str, Any]]) -> Report:
@@ -45,6 +64,17 @@ def addendum_report(earlier: Sequence[Mapping[str, Any]]) -> Report:
     patient = tuple(Fact(name, text) for name, text in first.get("patient", ()))
     report = Report(title, first.get("patient_name", ""), patient, (), quoted, (), ())
     return replace(report, conclusion_title=own)
+
+
+def _stored_frame(frame: ReportedFrame) -> dict[str, Any]:
+    return {
+        "image": frame.image_id,
+        "frame": frame.frame,
+        "shapes": list(map(roi_to_json, frame.rois)),
+        "numbers": dict(frame.numbers),
+        "calibration": frame.calibration and calibration_to_json(frame.calibration),
+        "key_image": frame.is_key_image,
+    }
 
 
 def _stored(mark: Text | Rule | Picture) -> dict[str, Any]:

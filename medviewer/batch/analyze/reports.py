@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from medviewer.batch.analyze.outcome import Analysis, Outcome
 from medviewer.batch.analyze.run import Run
 from medviewer.core.patient import Exam
 from medviewer.exchange.dicom.document import encapsulated_pdf, is_document, study_of
+from medviewer.exchange.dicom.signed import signed_document
 from medviewer.formats.images.scan import image_files
 from medviewer.library.drafts import Draft, read_draft
 from medviewer.library.exams import find_exams
@@ -93,10 +93,7 @@ def reports_file(target: Path, reports: Sequence[Report]) -> bytes:
 
 def signed_file(target: Path, signed: Signed, source: Path) -> bytes:
     """The bytes that were signed, bare or within a DICOM object in the study of `source`."""
-    if target.suffix.lower() != _DICOM:
-        return signed.pdf
-    title, name = signed.content["title"], signed.content["patient_name"]
-    return encapsulated_pdf(signed.pdf, source, title, name, datetime.fromisoformat(signed.time))
+    return signed_document(signed, source) if target.suffix.lower() == _DICOM else signed.pdf
 
 
 def _whole_exam(

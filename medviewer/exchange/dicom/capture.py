@@ -1,5 +1,7 @@
 """A frame with its shapes drawn on it, which every PACS can show."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
@@ -19,9 +21,12 @@ _MOST_LINES = 30
 _MOST_LETTERS = 40
 
 
-def secondary_capture(page: Page, source: Dataset) -> Dataset:
+def secondary_capture(
+    page: Page, source: Dataset, numbers: Mapping[str, str] | None = None
+) -> Dataset:
+    """`numbers` are a report's, by the shapes' ids. Without them, the shapes are counted."""
     result = capture(
-        _drawn(page),
+        _drawn(page, numbers),
         page,
         study_instance_uid=source.StudyInstanceUID,
         **new_series(_SERIES_NUMBER, page),
@@ -30,7 +35,7 @@ def secondary_capture(page: Page, source: Dataset) -> Dataset:
     return result
 
 
-def _drawn(page: Page) -> Array:
+def _drawn(page: Page, numbers: Mapping[str, str] | None) -> Array:
     """The legend goes below the frame, so that pixel positions and the scale stay valid."""
     rois = []
     for roi in page.annotation.rois:
@@ -38,17 +43,20 @@ def _drawn(page: Page) -> Array:
             page.skip(roi, tr("nobody has accepted this proposal"))
         else:
             rois.append(roi)
-    lines = [
-        f"{number}  {roi.label[:_MOST_LETTERS]}  {_size(roi, page)}"
-        for number, roi in enumerate(rois, 1)
+    counted = [
+        (str(at) if numbers is None else numbers.get(roi.id, ""), roi)
+        for at, roi in enumerate(rois, 1)
     ]
+    lines = [f"{roi.label[:_MOST_LETTERS]}  {_size(roi, page)}" for roi in rois]
+    if numbers is None:  # A report's titles hold their numbers.
+        lines = [f"{at}  {line}" for at, line in enumerate(lines, 1)]
     lines = [" ".join(line.splitlines()) for line in lines[:_MOST_LINES]]
     lines += [tr("Synthetic image")] * page.image.synthetic + [tr(DISCLAIMER)]
     rows, columns = page.image.rows, page.image.columns
     size_px = max(12, columns // 50)
     letters, step = font(size_px), round(1.4 * size_px)
     width = max(columns, round(max(map(letters.getlength, lines))) + step)
-    marks = [shape_mark(roi, str(number)) for number, roi in enumerate(rois, 1)]
+    marks = [shape_mark(roi, number) for number, roi in counted]
     frame = painted(page.image.read_frame(page.frame).rendered, marks, weight=max(1, columns / 700))
     picture = PIL.Image.new("RGB", (width, rows + step * (len(lines) + 1)))
     picture.paste(PIL.Image.fromarray(frame))

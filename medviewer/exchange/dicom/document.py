@@ -13,11 +13,14 @@ from medviewer.formats.images.subject import read_subject
 
 _SERIES_NUMBER = 904
 _LONGEST_NAME_BYTES = 64
+_NO_IMAGES = ("DOC", "SR", "SEG", "KO", "PR")
 
 
 def is_document(file: Path) -> bool:
-    """A report that lies among an exam's images is no image that failed."""
-    return bool(read_subject(file)) and text_of(read_dataset(file), "Modality") in ("DOC", "SR")
+    """A report or a result that lies among an exam's images. It is not to be analysed."""
+    if not (subject := read_subject(file)):
+        return False
+    return subject.is_result or text_of(read_dataset(file), "Modality") in _NO_IMAGES
 
 
 def study_of(file: Path) -> str:

@@ -73,6 +73,8 @@ def copied_tags(original: Dataset) -> Dataset:
         if keyword.endswith(("Date", "Time")):  # 1993.11.25 and 14:04:38, from before DICOM 3.
             text = text.replace("." if keyword.endswith("Date") else ":", "")
         setattr(copy, keyword, text if re.fullmatch(form, text) else "")
+    if issuer := text_of(original, "IssuerOfPatientID"):  # A PACS files by the id and its issuer.
+        copy.IssuerOfPatientID = issuer
     return copy
 
 

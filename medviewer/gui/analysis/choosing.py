@@ -1,5 +1,6 @@
 """Chooses the analysis for each image, unless the user has chosen for its exam or its folder."""
 
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
@@ -11,6 +12,7 @@ from medviewer.gui.shell.chart import Chart
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
 from medviewer.gui.shell.reader import Reader
+from medviewer.gui.shell.settings import Settings
 from medviewer.gui.shell.shell import Shell
 from medviewer.gui.shell.viewport import Viewport
 from medviewer.library.store.folder import digest
@@ -86,26 +88,24 @@ class TaskChooser(QObject):
             return
         if self._for_next_image:
             self._remember()
-        if own := self._chosen_for(_exam_of(image)):
+        chosen = self._shell.settings.get(_SETTING, {})
+        if own := _chosen_for(chosen, _exam_of(image)):
             self._choices.suggest_task(own)
             return
-        held = next(filter(None, map(self._chosen_for, image.path.parents)), "")
         folder = self._folder.path or image.path.parent
         first = folder != self._judged
         usual = self._choices.own_task if first else self._choices.task
         # A task that followed a label or a folder's name would tell a blind reader the diagnosis.
-        names = [above.name for above in image.path.parents if above.is_relative_to(folder)]
+        names = _names(image, folder)
         words = [] if self._reader.blind else [*names, *(roi.label for roi in document.rois)]
 
         looks, glances, in_use = self._looks, self._may_glance, self._choices.task
 
         def work(*_: object) -> str:
-            from medviewer.analyses.choosing import allows, glanced_task, seen_task, stated_task
+            from medviewer.analyses.choosing import glanced_task, seen_task
 
-            if held and allows(TASKS[held], image):
-                return held
-            if stated := stated_task(image, words):
-                return stated
+            if settled := _settled_task(chosen, image, words):
+                return settled
             if looks:
                 return seen_task(image, frame, usual, first=first)
             return glanced_task(image, frame, usual, in_use) if glances else usual
@@ -117,9 +117,38 @@ class TaskChooser(QObject):
         # In the lane of Analyze, so that an analysis asked for meanwhile comes after it.
         self._shell.workers.start(work, take, lambda _: None, lane="analysis", key=_JOB)
 
-    def _chosen_for(self, place: object) -> str:
-        task = self._shell.settings.get(_SETTING, {}).get(_key(place))
-        return task if task in IMAGE_TASKS else ""
+
+def foreseen_task(settings: Settings, choices: Choices, folder: Path) -> Callable[[Image], str]:
+    """For a worker: the task that an image will get when its folder is opened on it."""
+    chosen, usual = settings.get(_SETTING, {}), choices.own_task
+
+    def task_of(image: Image) -> str:
+        from medviewer.analyses.choosing import seen_task
+
+        return (
+            _chosen_for(chosen, _exam_of(image))
+            or _settled_task(chosen, image, _names(image, folder))
+            or seen_task(image, image.read_frame(0), usual, first=True)
+        )
+
+    return task_of
+
+
+def _settled_task(chosen: Mapping[str, str], image: Image, words: Collection[str]) -> str:
+    """Without a look at the pixels. It may be empty."""
+    from medviewer.analyses.choosing import allows, stated_task
+
+    held = next(filter(None, (_chosen_for(chosen, above) for above in image.path.parents)), "")
+    return held if held and allows(TASKS[held], image) else stated_task(image, words)
+
+
+def _chosen_for(chosen: Mapping[str, str], place: object) -> str:
+    task = chosen.get(_key(place), "")
+    return task if task in IMAGE_TASKS else ""
+
+
+def _names(image: Image, folder: Path) -> list[str]:
+    return [above.name for above in image.path.parents if above.is_relative_to(folder)]
 
 
 def _exam_of(image: Image) -> object:

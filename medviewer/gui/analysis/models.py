@@ -10,6 +10,7 @@ from medviewer.analyses.registry import IMAGE_TASKS, TASKS
 from medviewer.base.errors import MedviewerError
 from medviewer.base.text import tr, tr_later
 from medviewer.gui.shell.choices import Choices
+from medviewer.gui.shell.settings import Settings
 from medviewer.gui.shell.shell import Shell
 from medviewer.models.bundle import Bundle, load_bundle
 from medviewer.models.catalog import choose_part, shipped_models, user_models
@@ -37,9 +38,9 @@ class ModelChoice(QObject):
 
     def _restore(self) -> None:
         bundles = []
-        for folder in self._shell.settings.get(f"models.{self._choices.task}", []):
+        for folder in chosen_folders(self._shell.settings, self._choices.task):
             try:
-                bundles.append(load_bundle(Path(str(folder))))
+                bundles.append(load_bundle(folder))
             except MedviewerError as error:
                 text = tr("The model that you chose is gone, so the default is used. {cause}")
                 self._shell.notify(text.format(cause=error), "warning")
@@ -84,6 +85,10 @@ class ModelChoice(QObject):
             self._shell.workers.start(
                 lambda *_: _checked(Path(name), task), self._choices.choose_model
             )
+
+
+def chosen_folders(settings: Settings, task: str) -> list[Path]:
+    return [Path(str(folder)) for folder in settings.get(f"models.{task}", [])]
 
 
 def _checked(folder: Path, task: str) -> Bundle:

@@ -1,7 +1,7 @@
 """The open folder's files: which are listed, in what order, and which is current."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -135,8 +135,9 @@ class FileList(QObject):
             due = time.monotonic() + _REPORT_INTERVAL_S
             for path in files:
                 stop_if(cancel)
-                paths.append(path)
-                known.add(path)
+                if path not in known:  # `add` may have been first
+                    paths.append(path)
+                    known.add(path)
                 if len(paths) == _FIRST_BATCH or time.monotonic() > due:
                     progress(0, 0, "")
                     due = time.monotonic() + _REPORT_INTERVAL_S
@@ -170,6 +171,28 @@ class FileList(QObject):
 
         self.filling.emit()
         self._workers.start(read, on_done, on_progress=on_progress, lane="list", key="list")
+
+    def add(self, files: Sequence[Path]) -> None:
+        """List files that have come into the open folder, and leave all else as it is."""
+        paths, known, subjects = self.all_paths, self._known, self.subjects
+
+        def read(progress: Progress, cancel: Cancel) -> None:
+            from medviewer.formats.images.subject import read_subject
+
+            for path in files:
+                stop_if(cancel)
+                if subject := read_subject(path):
+                    subjects[path] = subject
+                if path not in known:
+                    paths.append(path)
+                    known.add(path)
+
+        def on_done(_: None) -> None:
+            if paths is self.all_paths:
+                self._rearrange()
+                self.read.emit()
+
+        self._workers.start(read, on_done, lane="list")  # in turn after the listing
 
     def _rearrange(self) -> None:
         paths = list(self.all_paths if self.only is None else self.only)

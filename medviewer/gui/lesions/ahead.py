@@ -1,15 +1,11 @@
 """Analysing every image of the open exam while the doctor works."""
 
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
 from medviewer.base.errors import InputError
-from medviewer.base.progress import Cancel, Progress, stop_if
+from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import tr
-from medviewer.batch.analyze.frames import frame_requests
-from medviewer.batch.analyze.outcome import Analysis
-from medviewer.gui.analysis.runner import Runner
 from medviewer.gui.lesions.model import Lesions
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.jobs.progress import ProgressRow
@@ -24,17 +20,15 @@ class Ahead(QObject):
 
     _analysed = Signal(object)
 
-    def __init__(
-        self, shell: Shell, choices: Choices, reader: Reader, runner: Runner, lesions: Lesions
-    ) -> None:
+    def __init__(self, shell: Shell, choices: Choices, reader: Reader, lesions: Lesions) -> None:
         super().__init__(lesions)
-        self._shell, self._reader, self._runner, self._lesions = shell, reader, runner, lesions
+        self._shell, self._reader, self._lesions = shell, reader, lesions
         self._waiting = False
         """Asked for before the exam was known."""
         self.progress = ProgressRow(shell.workers, "exam")
         self.progress.setContentsMargins(10, 3, 6, 3)
         shell.layout.stage_column.addWidget(self.progress)
-        self._analysed.connect(self._show)
+        self._analysed.connect(lesions.frames.take_result)
         lesions.changed.connect(lambda: self.start() if self._waiting else None)
         reader.blind_changed.connect(self._stop)
         choices.task_chosen.connect(self._stop)
@@ -43,9 +37,8 @@ class Ahead(QObject):
         exam, frames = self._lesions.exam, self._lesions.frames
         self._waiting = exam is not None and not frames.ready
         reading = frames.reading()
-        if exam is None or self._waiting or (results := reading.results) is None:
+        if exam is None or self._waiting or reading.results is None:
             return
-        analysis = Analysis(reading.task.name, options=reading.options)
         files, shown = list(exam.files), frames.shown()
         at = files.index(shown.request.image.path) if shown else 0
         files = files[at:] + files[:at]  # What the doctor meets next comes first.
@@ -55,11 +48,7 @@ class Ahead(QObject):
             for done, file in enumerate(files):
                 progress(done, len(files), "")
                 try:
-                    for request in frame_requests(analysis, *reading.annotated(file)):
-                        stop_if(cancel)
-                        kept = results.find(file, request.frame)
-                        if not (kept and kept.covers(request)):
-                            results.result(request, cancel=cancel)
+                    reading.analyse(file, cancel)
                 except InputError as error:
                     failures.append(error)
                 self._analysed.emit(file)
@@ -72,12 +61,6 @@ class Ahead(QObject):
     def _stop(self) -> None:
         self._waiting = False
         self.progress.drop()
-
-    def _show(self, file: Path) -> None:
-        shown = self._lesions.frames.shown()
-        if shown and shown.request.image.path == file:
-            self._runner.restore(replacing=True)
-        self._lesions.frames.read([file])
 
     def _conclude(self, failures: list[InputError]) -> None:
         if failures:

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 
 from medviewer.analyses.registry import TASKS
 from medviewer.base.text import tr
-from medviewer.gui.analysis.runner import Runner
 from medviewer.gui.shell.chart import Chart, LesionRow
 from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.folder import Folder
@@ -51,9 +50,7 @@ def install(
     def ahead() -> "Ahead":
         from medviewer.gui.lesions.ahead import Ahead
 
-        runner = viewport.findChild(Runner)
-        assert runner
-        return Ahead(shell, choices, reader, runner, lesions())
+        return Ahead(shell, choices, reader, lesions())
 
     def panel() -> QWidget:
         from medviewer.gui.lesions.panel import LesionPanel

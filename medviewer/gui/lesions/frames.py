@@ -118,6 +118,13 @@ class ExamFrames(QObject):
 
         self._shell.workers.start(work, self._take, lane=RESULTS_LANE, key=_JOB)
 
+    def take_result(self, file: Path) -> None:
+        """One that was stored for this file in the background."""
+        shown = self.shown()
+        if shown and shown.request.image.path == file:
+            self._runner.restore(replacing=True)
+        self.read([file])
+
     @property
     def _frame(self) -> int:
         return self._viewport.frame_index

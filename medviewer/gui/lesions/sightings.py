@@ -13,6 +13,9 @@ from medviewer.analyses.kept.basis import Kept
 from medviewer.analyses.kept.results import KeptResults
 from medviewer.analyses.task import Task
 from medviewer.base.errors import InputError
+from medviewer.base.progress import Cancel, stop_if
+from medviewer.batch.analyze.frames import frame_requests
+from medviewer.batch.analyze.outcome import Analysis
 from medviewer.core.image import Image
 from medviewer.core.patient import View
 from medviewer.core.request import Request
@@ -78,6 +81,20 @@ class Reading:
         source = Source.of(file, self.locate)
         image = source.open()
         return source, image, self.unsaved.get(file) or source.annotation(image)
+
+    def analyse(self, file: Path, cancel: Cancel) -> None:
+        """Store a result for each of its frames that has no current one. Raises InputError."""
+        from medviewer.exchange.dicom.document import is_document  # It loads pydicom.
+
+        assert self.results
+        if not self.locate(file).exists() and is_document(file):
+            return
+        analysis = Analysis(self.task.name, options=self.options)
+        for request in frame_requests(analysis, *self.annotated(file)):
+            stop_if(cancel)
+            kept = self.results.find(file, request.frame)
+            if not (kept and kept.covers(request)):
+                self.results.result(request, cancel=cancel)
 
     def sightings(self, file: Path) -> Iterator[Sighting]:
         """None for a file that cannot be read: showing it tells the user why."""

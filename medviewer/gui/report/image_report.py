@@ -81,6 +81,8 @@ class _OpenExam:
             stop_if(cancel)
             progress(done, len(exam.files), tr("Analysing"))
             source, is_open = Source.of(path, self._locate), path == self.file
+            if not (is_open or self._locate(path).exists()) and is_document(path):
+                continue
             try:
                 image = self._image if is_open else source.open()
                 annotations.append(unsaved.get(path) or source.annotation(image))
@@ -91,8 +93,6 @@ class _OpenExam:
             except InputError as error:
                 if is_open:
                     raise
-                if is_document(path):
-                    continue
                 text = tr("{file} is left out: {cause}")
                 failures.append(text.format(file=short_name(error.path), cause=error.cause))
         report = image_report(self._task, exam, analysed, self._chosen, picks, self._locate)
