@@ -7,6 +7,7 @@ change in any release.
 import os
 from typing import TYPE_CHECKING
 
+from medviewer.base.long_paths import allow_long_paths
 from medviewer.base.version import __version__
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 # ONNX Runtime reports to Microsoft over the network unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+allow_long_paths()
 
 __all__ = [
     "Image",

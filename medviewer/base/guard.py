@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from medviewer.base.errors import MedviewerError, UsageError
-from medviewer.base.storage import before_replacing, digest_of, write_atomic
+from medviewer.base.errors import MedviewerError, UsageError, writing
+from medviewer.base.held import wait_until_free
+from medviewer.base.storage import before_replacing, digest_of, identity_of, write_atomic
 from medviewer.base.text import tr
 from medviewer.base.written import note_written, written_at
 
@@ -44,20 +45,22 @@ class Guard:
         self.protect(inputs)
 
     def protect(self, inputs: Iterable[Path]) -> None:
-        self._inputs.update(map(_identity, inputs))
+        self._inputs.update(map(identity_of, inputs))
 
     def check(self, *paths: Path) -> None:
-        """Raise RefusedError for the first that may not be written."""
-        for path in paths:
+        """Raise RefusedError for the first that may not be written, or InputError if it is held."""
+        for path in filter(os.path.lexists, paths):
             try:
-                objection = os.path.lexists(path) and self._objection(path)
+                objection = self._objection(path)
             except OSError as error:
                 objection = tr("cannot be read: {reason}").format(reason=error.strerror)
             if objection:
                 raise RefusedError(path, objection)
+            with writing(path):
+                wait_until_free(path)
 
     def write(self, path: Path, content: bytes) -> None:
-        if _identity(path) in self._inputs or not holds(path, content):
+        if identity_of(path) in self._inputs or not holds(path, content):
             with self.writing(path):
                 write_atomic(path, content)
 
@@ -68,7 +71,7 @@ class Guard:
 
     def adopt(self, path: Path, content: bytes) -> None:
         """Know a file as this output's own from now on, if it holds exactly `content`."""
-        if holds(path, content) and _identity(path) not in self._inputs and not written_at(path):
+        if holds(path, content) and identity_of(path) not in self._inputs and not written_at(path):
             note_written(path, hashlib.sha256(content).hexdigest(), self._kind, None)
 
     @contextmanager
@@ -91,7 +94,7 @@ class Guard:
             yield
 
     def _objection(self, path: Path) -> str:
-        if _identity(path) in self._inputs:
+        if identity_of(path) in self._inputs:
             return tr("is an input")
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode):
@@ -119,13 +122,3 @@ def holds(path: Path, content: bytes) -> bool:
 def changed_after(path: Path, *closing: Path) -> bool:
     """Whether a file is newer than all those that its run wrote last."""
     return path.stat().st_mtime_ns > max(last.stat().st_mtime_ns for last in closing)
-
-
-def _identity(path: Path) -> object:
-    """The same for every name of a file: through links, and in any letter case."""
-    try:
-        status = path.stat()
-    except OSError:
-        return path
-    # Some network drives number no files.
-    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(path.resolve())

@@ -6,16 +6,21 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import resources
 from pathlib import Path
 from typing import BinaryIO
 
+from medviewer.base.held import patiently, remove, rename
+
 Watcher = Callable[[Path, Path], None]
 """Given a file's place and its finished content under a temporary name. It may raise."""
 
 Stamp = tuple[int, int] | None
+
+_ILLEGAL = re.compile(r'[\0-\x1f<>:"|?*]|[. ]$')
+_DEVICE = re.compile(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$))")
 
 _watchers: ContextVar[tuple[Watcher, ...]] = ContextVar("watchers", default=())
 
@@ -41,9 +46,11 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         for watcher in _watchers.get():
             watcher(path, partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        rename(partial, path)
+    except BaseException:
+        with suppress(OSError):  # The first failure is the one to tell.
+            remove(partial)
+        raise
 
 
 def write_atomic(path: Path, content: bytes | str) -> None:
@@ -63,7 +70,7 @@ def before_replacing(watcher: Watcher) -> Iterator[None]:
 
 def digest_of(path: Path) -> str | None:
     try:
-        with path.open("rb") as stream:
+        with patiently(lambda: path.open("rb"), path) as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -76,6 +83,25 @@ def stamp_of(path: Path) -> Stamp:
     except OSError:
         return None
     return status.st_mtime_ns, status.st_size
+
+
+def identity_of(path: Path) -> object:
+    """The same for every name of a file: through links, and in any letter case."""
+    try:
+        status = path.stat()
+    except OSError:
+        return path
+    # Some network drives number no files, and there `Path.samefile` takes any two for one.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(path.resolve())
+
+
+def same_file(first: Path, second: Path) -> bool:
+    return identity_of(first) == identity_of(second)
+
+
+def safe_name(name: str) -> str:
+    """One level of a path, as Windows too can store it."""
+    return _DEVICE.sub("_", _ILLEGAL.sub("_", name))
 
 
 def free_name(wanted: str, is_taken: Callable[[str], bool], numbered: str = "{}-{}") -> str:

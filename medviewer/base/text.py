@@ -59,9 +59,9 @@ def use_language(code: str) -> None:
     if code == ENGLISH:
         _catalogue = None
     elif code != _language:
-        from medviewer.base.storage import resources_folder
+        from importlib.resources import files
 
-        with (resources_folder() / "translations" / f"{code}.mo").open("rb") as stream:
+        with (files("medviewer.resources") / "translations" / f"{code}.mo").open("rb") as stream:
             _catalogue = GNUTranslations(stream)
     _language = code
 

@@ -1,5 +1,6 @@
 """Results on standard output; progress and messages on standard error."""
 
+import errno
 import json
 import sys
 import time
@@ -13,6 +14,8 @@ from medviewer.base.text import text_width
 
 _PIPE_INTERVAL_S = 5.0
 _TERMINAL_INTERVAL_S = 0.1
+_PIPES_ARE_RECODED = sys.platform == "win32"
+"""PowerShell reads a pipe as GBK, where a Chinese name in UTF-8 swallows the quote after it."""
 
 
 class _ProgressLine:
@@ -50,7 +53,12 @@ show_progress = _ProgressLine()
 
 def print_result(text: str) -> None:
     show_progress.clear()
-    print(as_given(text), flush=True)
+    try:
+        print(as_given(text), flush=True)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # What Windows calls a pipe whose reader has gone.
+            raise BrokenPipeError from error
+        raise
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -61,7 +69,8 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 
 def print_json(content: Mapping[str, Any]) -> None:
-    print_result(json.dumps(as_given(content), ensure_ascii=False, default=str))
+    escape = _PIPES_ARE_RECODED and not (sys.stdout and sys.stdout.isatty())
+    print_result(json.dumps(as_given(content), ensure_ascii=escape, default=str))
 
 
 def print_message(text: str) -> None:

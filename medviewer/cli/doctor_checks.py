@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from medviewer.base.errors import InputError, MedviewerError
+from medviewer.base.held import remove
 from medviewer.base.storage import (
     cache_folder,
     font_path,
@@ -166,7 +167,7 @@ def _writes(folder: Path, create: bool) -> None:
         # Not TemporaryDirectory, which on Windows retries without end where it is forbidden.
         probe = folder.resolve(strict=True) / ".medviewer-doctor"
         write_atomic(probe, b"medviewer")
-        probe.unlink()
+        remove(probe)
     except OSError as error:
         cause = tr("cannot be written: {reason}").format(reason=error.strerror)
         raise MedviewerError(cause) from error

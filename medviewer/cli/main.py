@@ -13,6 +13,7 @@ from medviewer.base.text import DISCLAIMER, tr, tr_later
 from medviewer.base.version import __version__
 from medviewer.cli.console import print_message, show_progress
 from medviewer.cli.language import start_language
+from medviewer.cli.wildcards import expand_wildcards
 
 # The command NAME is medviewer/cli/NAME.py, with configure(parser) and run(args).
 COMMANDS = {
@@ -30,10 +31,12 @@ COMMANDS = {
     "report": tr_later("write a PDF report"),
     "limits": tr_later("show or derive the clinic's own limits for small corneas"),
     "study": tr_later("run a study: progress, split, packages, agreement"),
+    "pacs": tr_later("search a PACS, fetch and send exams, or receive from a scanner"),
     "deidentify": tr_later("write a de-identified copy for sharing"),
     "doctor": tr_later("check codecs, models, fonts and write access"),
 }
 _OPEN_ARCHIVES = ("inspect", "analyze", "frames", "features", "convert", "report", "deidentify")
+_GROUPS = ("study", "readers", "pacs")
 _INTERRUPTED = 130
 
 
@@ -84,12 +87,14 @@ def _run(arguments: list[str]) -> int:
     command = import_module(f"medviewer.cli.{name}")
     command.configure(parser)
     # Options may stand between a command's other arguments; a group of commands has its own rules.
-    parse = parser.parse_args if name in ("study", "readers") else parser.parse_intermixed_args
+    parse = parser.parse_args if name in _GROUPS else parser.parse_intermixed_args
+    args = parse(arguments)
+    expand_wildcards(args)
     if name in _OPEN_ARCHIVES:
         from medviewer.cli.archives import run_on_archives
 
-        return run_on_archives(command.run, parse(arguments))
-    return command.run(parse(arguments))
+        return run_on_archives(command.run, args)
+    return command.run(args)
 
 
 def _window_parser() -> argparse.ArgumentParser:

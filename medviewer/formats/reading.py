@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from medviewer.base.errors import InputError, MedviewerError
+from medviewer.base.held import patiently
 from medviewer.base.text import tr
 from medviewer.formats.limits import MAX_IMAGE_BYTES, check_limit
 
@@ -22,7 +23,7 @@ def open_input(path: Path, limit_bytes: int = MAX_IMAGE_BYTES) -> BinaryIO:
         if not status.st_size:
             raise InputError(path, tr("is empty"))
         check_limit(path, status.st_size, limit_bytes, tr("bytes"))
-        return path.open("rb")
+        return patiently(lambda: path.open("rb"), path)
 
 
 def read_input(path: Path, limit_bytes: int = MAX_IMAGE_BYTES) -> bytes:

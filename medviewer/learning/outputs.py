@@ -10,6 +10,7 @@ from typing import Any
 
 from medviewer.base.errors import InputError, writing
 from medviewer.base.guard import Guard, RefusedError, changed_after
+from medviewer.base.held import remove
 from medviewer.base.storage import write_atomic
 from medviewer.base.text import DISCLAIMER, tr
 from medviewer.formats.tables.table import write_table
@@ -120,7 +121,7 @@ def prepare_folder(folder: Path) -> None:
     with writing(folder):
         probe = folder / f".writable-{uuid.uuid4().hex}"
         write_atomic(probe, b"")
-        probe.unlink()
+        remove(probe)
 
 
 def jsonable(value: Any) -> Any:

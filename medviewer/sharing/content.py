@@ -1,15 +1,15 @@
 """Pictures, clips, volumes and annotations, written again with nothing but their content."""
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
 from medviewer.base.errors import InputError
+from medviewer.base.held import patiently
 from medviewer.base.progress import Cancel, stop_if
+from medviewer.base.temporary import temporary_folder
 from medviewer.base.text import tr
 from medviewer.core.calibration import Calibration
 from medviewer.core.roi import Annotation, Roi
@@ -98,8 +98,8 @@ def _attributes(roi: Roi) -> dict[str, Any]:
 def _video(cover: Cover, cancel: Cancel) -> bytes:
     """Motion JPEG, which OpenCV encodes by itself. Sound and titles are left behind."""
     image = cover.image
-    with tempfile.TemporaryDirectory() as folder:
-        path, rate = Path(folder, "clip.avi"), 1000 / (image.frame_time_ms or 40)
+    with temporary_folder() as folder:
+        path, rate = folder / "clip.avi", 1000 / (image.frame_time_ms or 40)
         codec = cv2.VideoWriter.fourcc(*"MJPG")
         writer = cv2.VideoWriter(
             str(path), cv2.CAP_OPENCV_MJPEG, codec, rate, (image.columns, image.rows)
@@ -114,7 +114,7 @@ def _video(cover: Cover, cancel: Cancel) -> bytes:
                 writer.write(blanked(pixels, cover.hidden(index)))
         finally:
             writer.release()
-        content = path.read_bytes()
+        content = patiently(path.read_bytes, path)
     # OpenCV ignores failed writes, but an AVI file begins with the length that it should have.
     if int.from_bytes(content[4:8], "little") != len(content) - 8:
         raise InputError(image.path, tr("the temporary folder is full or cannot be used"))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from medviewer.base.errors import UsageError, writing
 from medviewer.base.guard import Guard, RefusedError
+from medviewer.base.held import remove
 from medviewer.base.storage import is_partial, write_atomic
 from medviewer.base.text import tr
 from medviewer.library.store.folder import digest
@@ -28,7 +29,7 @@ class CopyFolder:
         """The earlier copy may have been made with other options, or of files since withdrawn."""
         for path in reversed(self._earlier()):
             with writing(path):
-                path.rmdir() if path.is_dir() else path.unlink()
+                path.rmdir() if path.is_dir() else remove(path)
 
     def write(self, name: str, content: bytes) -> None:
         with writing(self._out / name), self.recording(name):

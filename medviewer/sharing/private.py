@@ -12,6 +12,7 @@ from pathlib import Path
 
 from medviewer.base.aliases import as_given
 from medviewer.base.errors import writing
+from medviewer.base.held import patiently, remove, rename
 from medviewer.base.storage import partial_beside, user_folder
 from medviewer.formats.tables.table import csv_cell
 
@@ -52,9 +53,9 @@ def write_private(path: Path, content: bytes) -> None:
         try:
             create_private(partial)
             _append(partial, content)
-            partial.replace(path)
+            rename(partial, path)
         finally:
-            partial.unlink(missing_ok=True)
+            remove(partial)
 
 
 class KeyTable:
@@ -92,7 +93,7 @@ class KeyTable:
             with writing(self._path):
                 write_workbook(content, KEY_COLUMNS, self._rows)
             write_private(self._path, content.getvalue())
-            self._csv.unlink()
+            remove(self._csv)
 
 
 def _encodable(cell: object) -> str:
@@ -107,7 +108,7 @@ def _lines(rows: Sequence[Sequence[object]]) -> str:
 
 
 def _append(path: Path, content: bytes) -> None:
-    with path.open("ab") as stream:
+    with patiently(lambda: path.open("ab"), path) as stream:
         stream.write(content)
         stream.flush()
         os.fsync(stream.fileno())

@@ -14,6 +14,7 @@ from typing import Any
 
 from medviewer.base.errors import InputError, MedviewerError, writing
 from medviewer.base.guard import Guard
+from medviewer.base.held import remove
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress, stop_if
 from medviewer.base.storage import atomic_file, free_name
 from medviewer.base.text import tr
@@ -241,7 +242,7 @@ class Package:
             for block in self._blocks(member):
                 copy.write(block)
         if fingerprint(target) != item.image_id:
-            target.unlink()
+            remove(target)
             cause = tr("{name} is not the image that was packed")
             raise InputError(self.path, cause.format(name=item.file))
         return target

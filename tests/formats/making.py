@@ -2,12 +2,15 @@
 
 import csv
 import json
+import shutil
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
 import PIL.Image
 import pytest
 
+from medviewer.base.temporary import temporary_folder
 from medviewer.cli.main import main
 from medviewer.formats.annotations.labelme import write_annotation
 from medviewer.formats.annotations.sidecar import annotation_path
@@ -74,6 +77,30 @@ def write_dicom(path, pixels=None, **tags):
     path.parent.mkdir(parents=True, exist_ok=True)
     dataset.save_as(path, enforce_file_format=True)
     return path
+
+
+@contextmanager
+def plainly_named(path):
+    """Where to write `path` with a C library, which on Windows takes no Chinese folder."""
+    with temporary_folder() as folder:
+        yield str(folder / path.name)
+        for file in folder.iterdir():
+            shutil.copy(file, path.parent)
+
+
+def write_with_itk(volume, path):
+    import SimpleITK
+
+    with plainly_named(path) as place:
+        SimpleITK.WriteImage(volume, place)
+    return path
+
+
+def read_with_itk(path):
+    import SimpleITK
+
+    with temporary_folder() as folder:
+        return SimpleITK.ReadImage(shutil.copy(path, folder))
 
 
 def write_video(path, count=40):

@@ -13,7 +13,7 @@ from medviewer.formats.images.mask import read_mask
 from medviewer.formats.images.opening import open_image
 from medviewer.formats.images.picture import png_bytes
 from medviewer.formats.images.scan import image_files
-from tests.formats.making import speckle, write_dicom, write_picture, write_video
+from tests.formats.making import speckle, write_dicom, write_picture, write_video, write_with_itk
 
 PICTURES = ["png", "jpg", "bmp", "tif", "webp", "avif", "gif"]
 
@@ -23,8 +23,7 @@ def write_volume(path, array, spacing):
 
     volume = SimpleITK.GetImageFromArray(array)
     volume.SetSpacing(spacing)
-    SimpleITK.WriteImage(volume, str(path))
-    return path
+    return write_with_itk(volume, path)
 
 
 @pytest.mark.parametrize("suffix", PICTURES)

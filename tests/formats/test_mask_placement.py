@@ -19,7 +19,7 @@ from medviewer.formats.dicom.safe_import import pydicom
 from medviewer.formats.images.opening import open_image
 from medviewer.formats.images.volume import nrrd_bytes
 from medviewer.learning.manifest.cases import read_cases
-from tests.formats.making import speckle, write_dicom, write_picture
+from tests.formats.making import speckle, write_dicom, write_picture, write_with_itk
 
 SCAN = np.stack([speckle(12, 16, seed) for seed in range(4)])
 TRUTH = np.zeros(SCAN.shape, np.uint8)
@@ -40,8 +40,7 @@ def save(path, made, **facts):
     for key, text in facts.items():
         made.SetMetaData(key, str(text))
     path.parent.mkdir(parents=True, exist_ok=True)
-    SimpleITK.WriteImage(made, str(path))
-    return path
+    return write_with_itk(made, path)
 
 
 def laid(mask_path, image_path):

@@ -10,7 +10,7 @@ from medviewer.formats.dicom.safe_import import pydicom
 from medviewer.formats.images.opening import open_image
 from medviewer.formats.images.picture import png_bytes
 from medviewer.formats.images.scale import effective_scale
-from tests.formats.making import region, speckle, write_dicom
+from tests.formats.making import region, speckle, write_dicom, write_with_itk
 
 CAPTURE = {"SOPClassUID": pydicom.uid.SecondaryCaptureImageStorage}
 MR = {"SOPClassUID": pydicom.uid.MRImageStorage, "Modality": "MR"}
@@ -59,9 +59,7 @@ def test_frames_that_state_different_scales_have_none(tmp_path, second_mm, expec
     [((9, 9), np.int16, None), ((3, 9, 9), np.uint8, None), ((3, 9, 9), np.int16, (1, 1))],
 )
 def test_cropping_gives_a_picture_or_clip_no_scale(tmp_path, shape, kind, expected):
-    SimpleITK.WriteImage(
-        SimpleITK.GetImageFromArray(np.ones(shape, kind))[2:, 2:], str(tmp_path / "a.nrrd")
-    )
+    write_with_itk(SimpleITK.GetImageFromArray(np.ones(shape, kind))[2:, 2:], tmp_path / "a.nrrd")
     assert spacing_of(tmp_path / "a.nrrd") == expected
 
 

@@ -16,7 +16,14 @@ from medviewer.models.text.detector import TextDetector
 from medviewer.sharing.cover import find_cover
 from medviewer.sharing.pixels import Region
 from medviewer.study.blind import find_writing
-from tests.formats.making import annotate, cli, write_dicom, write_picture
+from tests.formats.making import (
+    annotate,
+    cli,
+    plainly_named,
+    write_dicom,
+    write_picture,
+    write_with_itk,
+)
 from tests.sharing.test_deidentify import share
 
 __all__ = ["cli"]
@@ -98,10 +105,12 @@ def test_a_name_on_a_few_frames_of_a_clip_goes(cli, tmp_path, shown, shade):
     path = tmp_path / "in/a.avi"
     path.parent.mkdir()
     codec = cv2.VideoWriter.fourcc(*"MJPG")
-    writer = cv2.VideoWriter(str(path), cv2.CAP_OPENCV_MJPEG, codec, 25, (256, 192))
-    for index in range(36):
-        writer.write(np.dstack([written(tissue(index), letters() & (index in shown), shade)] * 3))
-    writer.release()
+    with plainly_named(path) as place:
+        writer = cv2.VideoWriter(place, cv2.CAP_OPENCV_MJPEG, codec, 25, (256, 192))
+        for index in range(36):
+            frame = written(tissue(index), letters() & (index in shown), shade)
+            writer.write(np.dstack([frame] * 3))
+        writer.release()
     copy = copy_of(cli, path)
     assert all(is_wiped(copy.read_frame(index).grey(), letters()) for index in shown)
     assert copy.read_frame(35).grey()[letters()].min() > 20
@@ -115,7 +124,7 @@ def test_a_name_on_one_slice_goes_from_that_slice(cli, tmp_path, name):
     if name == "a.dcm":
         write_dicom(path, slices)
     else:
-        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(slices), path)
+        write_with_itk(SimpleITK.GetImageFromArray(slices), path)
     copy = copy_of(cli, path)
     assert is_wiped(copy.read_frame(1).values, letters())
     assert all(np.array_equal(copy.read_frame(index).values, slices[index]) for index in (0, 2))

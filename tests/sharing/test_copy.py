@@ -20,7 +20,14 @@ from medviewer.formats.pentacam.exam import read_exam
 from medviewer.formats.pentacam.files import find_exams
 from medviewer.formats.tables.table import read_table
 from medviewer.sharing.deidentify import deidentify
-from tests.formats.making import cli, speckle, write_dicom, write_picture
+from tests.formats.making import (
+    cli,
+    read_with_itk,
+    speckle,
+    write_dicom,
+    write_picture,
+    write_with_itk,
+)
 from tests.sharing.test_deidentify import assert_names_nobody, share
 
 __all__ = ["cli"]
@@ -211,10 +218,10 @@ def test_a_volume_keeps_its_geometry(cli, tmp_path, name, shape):
     volume.SetDirection(np.diag((-1.0, -1.0, 1.0, 1.0)[:axes]).ravel().tolist())
     volume.SetMetaData("descrip", "Barnabas")
     (tmp_path / "in").mkdir()
-    SimpleITK.WriteImage(volume, path := tmp_path / "in" / name)
+    path = write_with_itk(volume, tmp_path / "in" / name)
     done = share(cli, path.parent, "--no-mask")
     assert_names_nobody(done.folder)
-    before, after = SimpleITK.ReadImage(path), SimpleITK.ReadImage(done.copies[path])
+    before, after = read_with_itk(path), read_with_itk(done.copies[path])
     for aspect in ("GetSize", "GetOrigin", "GetSpacing", "GetDirection"):
         assert getattr(after, aspect)() == pytest.approx(getattr(before, aspect)())
     assert np.array_equal(SimpleITK.GetArrayFromImage(after), SimpleITK.GetArrayFromImage(before))

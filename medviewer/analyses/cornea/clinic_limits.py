@@ -9,6 +9,7 @@ from typing import Any
 
 from medviewer.analyses.cornea.limits import BY_DIAMETER, ClinicLimits, Norm
 from medviewer.base.errors import InputError
+from medviewer.base.held import rename
 from medviewer.base.storage import user_folder, write_atomic
 from medviewer.base.text import tr
 from medviewer.formats.reading import decoding
@@ -48,7 +49,7 @@ def set_limits_aside() -> None:
     """The published limits apply again. The clinic's stay on disk, under another name."""
     path = limits_path()
     if path.exists():
-        path.replace(path.with_name("limits-previous.json"))
+        rename(path, path.with_name("limits-previous.json"))
 
 
 def _norm(stored: dict[str, Any]) -> Norm:

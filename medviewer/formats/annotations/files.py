@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from medviewer.base.errors import InputError
+from medviewer.base.storage import safe_name
 from medviewer.base.text import tr
 from medviewer.core.image import Frame, Image
 from medviewer.core.roi import Annotation
@@ -36,7 +37,6 @@ from medviewer.formats.images.kinds import image_stem
 from medviewer.formats.images.opening import open_image
 from medviewer.formats.limits import MAX_SHAPES, check_image_size, check_limit
 
-_NOT_IN_NAMES = re.compile(r'[<>:"|?*\x00-\x1f]')
 _LABELS = re.compile(r"^labels$", re.IGNORECASE)
 _FRACTIONS = re.compile(r"\d+(\s+[01]([.,]\d+)?)+")
 _RESULT_SUFFIX = re.compile(r"_(seg|sr)$")
@@ -65,7 +65,7 @@ def read_annotation_file(
         for drawing in read_coco(path, content):
             named = PureWindowsPath(drawing.picture_name)
             parts = *named.parts[bool(named.anchor) : -1], image_stem(Path(named.name))
-            parts = tuple(_NOT_IN_NAMES.sub("_", part) for part in parts if part.strip(". "))
+            parts = tuple(safe_name(part) for part in parts if part.strip(". "))
             own = name.parent.joinpath(*parts or [name.name])
             picture = find_picture(path, drawing.picture_name, by_stem=False)
             try:

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from medviewer.base.errors import InputError
+from medviewer.base.storage import same_file
 from medviewer.base.text import tr
 from medviewer.core.image import Image
 from medviewer.formats.annotations.labelme import is_labelme, read_json
@@ -69,7 +70,7 @@ def pictures_by_stem(source: Path, stem: str, nearby: bool = True) -> Iterator[P
 
 def _images(source: Path, candidates: Iterator[Path]) -> Iterator[Path]:
     files = filter(os.path.isfile, candidates)
-    return (path for path in files if is_image(path) and not path.samefile(source))
+    return (path for path in files if is_image(path) and not same_file(path, source))
 
 
 def _candidates(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from medviewer.base.errors import InputError
+from medviewer.base.storage import same_file
 from medviewer.core.image import Image
 from medviewer.core.roi import Annotation
 from medviewer.formats.annotations.labelme import read_annotation, read_json
@@ -53,7 +54,7 @@ def load_annotation(image: Image) -> Annotation:
 def annotates(image_path: Path, json_path: Path) -> bool:
     """Whether a LabelMe file names this very image, and not one of the same name elsewhere."""
     named = json_path.parent / PureWindowsPath(read_json(json_path)["imagePath"]).as_posix()
-    return named.samefile(image_path)
+    return same_file(named, image_path)
 
 
 def drawn_on(images: Iterable[Path]) -> list[Path]:

@@ -5,14 +5,13 @@ from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from medviewer.base.errors import InputError
+from medviewer.base.storage import safe_name
 from medviewer.base.text import tr
 from medviewer.formats import limits
 from medviewer.formats.reading import cut_short, decoding, open_input
 from medviewer.formats.text import encoding_of
 
 _ENCRYPTED, _UTF_8_NAME = 0x1, 0x800
-_ILLEGAL = re.compile(r'[\0-\x1f<>:"|?*]|[. ]$')
-_DEVICE = re.compile(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$))")
 _NEVER_UNPACKED = (".exe", ".dll", ".msi", ".bat", ".cmd", ".lnk", ".zip")
 """The viewer on a patient's disc, and archives within the archive."""
 
@@ -45,10 +44,6 @@ def members(archive: ZipFile) -> dict[PurePosixPath, ZipInfo]:
                 name = first.with_stem(f"{first.stem}-{number}")
             taken[str(name).lower()], found[name] = 1, entry
     return found
-
-
-def safe_name(name: str) -> str:
-    return _DEVICE.sub("_", _ILLEGAL.sub("_", name))
 
 
 def _check(path: Path, entries: list[ZipInfo]) -> None:

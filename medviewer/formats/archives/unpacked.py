@@ -18,9 +18,11 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from medviewer.base.aliases import ALIASES
 from medviewer.base.errors import InputError
+from medviewer.base.held import patiently, remove, rename
 from medviewer.base.progress import Cancel, Progress, stop_if
+from medviewer.base.storage import safe_name
 from medviewer.base.text import tr
-from medviewer.formats.archives.members import members, open_zip, safe_name
+from medviewer.formats.archives.members import members, open_zip
 from medviewer.formats.archives.places import IN_USE, archives_folder
 from medviewer.formats.reading import damaged
 
@@ -91,9 +93,9 @@ def _fill(folder: Path, archive: ZipFile, progress: Progress, cancel: Cancel) ->
                     while chunk := source.read(_CHUNK_BYTES):
                         stop_if(cancel)
                         copy.write(chunk)
-                os.utime(partial, (_UNTOUCHED_S, _UNTOUCHED_S))
+                _mark_untouched(partial)
                 target.parent.mkdir(parents=True, exist_ok=True)
-                partial.replace(target)
+                rename(partial, target)
         except InputError as error:
             failures.append(error)
     return failures
@@ -121,7 +123,7 @@ def _is_held(home: Path) -> bool:
                 pass
         except Timeout:
             return True
-        file.unlink(missing_ok=True)
+        remove(file)
     return False
 
 
@@ -132,6 +134,10 @@ def _clear(home: Path) -> None:
                 file.unlink()
         with suppress(OSError):
             Path(folder).rmdir()
+
+
+def _mark_untouched(file: Path) -> None:
+    patiently(lambda: os.utime(file, (_UNTOUCHED_S, _UNTOUCHED_S)), file)
 
 
 def _is_untouched(file: Path) -> bool:

@@ -6,7 +6,6 @@ import json
 import math
 import re
 import shutil
-import tempfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -17,6 +16,8 @@ from typing import Any
 import numpy as np
 
 from medviewer.base.errors import InputError
+from medviewer.base.held import patiently
+from medviewer.base.temporary import temporary_folder
 from medviewer.base.text import tr
 from medviewer.core.calibration import Calibration
 from medviewer.core.image import Image, Tag
@@ -149,12 +150,12 @@ def nrrd_bytes(
         volume.SetMetaData("Comment", SYNTHETIC_MARK)
     if labels is not None:
         volume.SetMetaData(LABELS_KEY, json.dumps(labels))
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "volume.nrrd")
+    with temporary_folder() as folder:
+        file = folder / "volume.nrrd"
         # When the disk fills, ITK either raises or loses the end of the file without a word.
         with suppress(RuntimeError, EOFError, OSError, zlib.error):
             SimpleITK.WriteImage(volume, str(file), useCompression=True)
-            content = file.read_bytes()
+            content = patiently(file.read_bytes, file)
             if len(gzip.decompress(content.partition(b"\n\n")[2])) == pixels.nbytes:
                 return content
     raise OSError(errno.EIO, tr("the temporary folder is full or cannot be used"))
@@ -163,7 +164,7 @@ def nrrd_bytes(
 @contextmanager
 def _local_copy(path: Path, kind: str) -> Iterator[tuple[Path, bytes]]:
     """ITK only takes paths, and stumbles over Chinese ones, so it gets a plainly named copy."""
-    with tempfile.TemporaryDirectory() as folder, open_input(path, MAX_UNPACKED_BYTES) as source:
+    with temporary_folder() as folder, open_input(path, MAX_UNPACKED_BYTES) as source:
         header = source.read(_HEADER_BYTES)
         suffix = _SUFFIXES[kind]
         copy = Path(folder, "volume" + suffix + (".gz" if header.startswith(b"\x1f\x8b") else ""))

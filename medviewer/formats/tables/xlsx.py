@@ -19,6 +19,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from medviewer.base.errors import InputError
+from medviewer.base.held import patiently
 from medviewer.base.text import tr
 
 _MAX_UNPACKED_MEGABYTES = 300
@@ -26,7 +27,7 @@ _MAX_UNPACKED_MEGABYTES = 300
 
 def read_sheets(path: Path) -> list[list[list[str]]]:
     """The visible sheets. A value merged down several rows is repeated in each."""
-    content = io.BytesIO(path.read_bytes())
+    content = io.BytesIO(patiently(path.read_bytes, path))
     try:
         unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
         if unpacked > _MAX_UNPACKED_MEGABYTES * 1e6:

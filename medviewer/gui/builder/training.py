@@ -8,7 +8,7 @@ from typing import Any
 
 from medviewer.base.errors import MedviewerError
 from medviewer.base.progress import Cancel, Progress
-from medviewer.base.storage import free_name
+from medviewer.base.storage import free_name, safe_name
 from medviewer.base.text import tr
 from medviewer.learning.outputs import read_metrics
 from medviewer.learning.recipes import Training, command_line, run_recipe
@@ -119,6 +119,5 @@ def merge(folder: Path, files: Sequence[Path], progress: Progress, cancel: Cance
 
 
 def _folder(name: str) -> Path:
-    safe = re.sub(r"[^\w-]+", "-", name).strip("-")[-80:] or "model"
-    reserved_on_windows = re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", safe)
-    return user_models_folder() / (f"{safe}-model" if reserved_on_windows else safe)
+    plain = re.sub(r"[^\w-]+", "-", name).strip("-")[-80:] or "model"
+    return user_models_folder() / (plain if safe_name(plain) == plain else f"{plain}-model")

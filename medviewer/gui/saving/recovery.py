@@ -8,6 +8,7 @@ from json import dumps
 from pathlib import Path
 
 from medviewer.base.errors import MedviewerError
+from medviewer.base.held import remove
 from medviewer.base.settings import read_settings
 from medviewer.base.storage import user_folder, write_atomic
 from medviewer.core.image import Image
@@ -53,8 +54,8 @@ def find_copy(json_path: Path) -> Recovered | None:
 def drop_copy(json_path: Path) -> None:
     copy = _copy_path(json_path)
     with suppress(OSError):
-        copy.with_suffix(".origin").unlink()
-        copy.unlink()
+        remove(copy.with_suffix(".origin"))
+        remove(copy)
 
 
 def kept_copies() -> list[tuple[Path, Path]]:

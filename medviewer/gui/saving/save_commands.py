@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from medviewer.base.errors import InputError
 from medviewer.base.guard import Guard
+from medviewer.base.held import rename
 from medviewer.base.storage import digest_of
 from medviewer.base.text import tr
 from medviewer.formats.annotations.sidecar import annotates
@@ -188,11 +189,11 @@ class _Saving:
     def _set_aside(self, draft: Draft) -> None:
         path = draft.sheet.path
 
-        def rename() -> None:
+        def move_away() -> None:
             if path.exists():
-                path.rename(spare_name(path, "damaged"))
+                rename(path, spare_name(path, "damaged"))
 
-        self._saver.on_disk(rename, lambda _: self._saver.move(draft, path))
+        self._saver.on_disk(move_away, lambda _: self._saver.move(draft, path))
 
     def _keep_mine(self, draft: Draft) -> None:
         path = draft.sheet.path

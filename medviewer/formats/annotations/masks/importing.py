@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from medviewer.base.errors import InputError
+from medviewer.base.storage import same_file
 from medviewer.base.text import tr
 from medviewer.core.image import Image
 from medviewer.core.roi import Annotation, Roi
@@ -106,7 +107,7 @@ def _named_picture(path: Path, stem: str, pictures: Pictures) -> Path | None:
             is_its_pair = found.parent == path.parent and own != image_stem(path)
             if is_its_pair or not is_named_as_mask(found):
                 return found
-        if (found := pictures.named(f"{own}.png")) and not found.samefile(path):
+        if (found := pictures.named(f"{own}.png")) and not same_file(found, path):
             return found
     return None
 
@@ -138,7 +139,7 @@ def pictures_under(path: Path, mask: StoredMask, scans: Sequence[Path]) -> list[
     for scan in scans:
         with suppress(InputError):
             # A mask that names a volume of its own must not land on another of the same size.
-            if scan.samefile(path) or not (is_nameless or file_kind(scan) == "DICOM"):
+            if same_file(scan, path) or not (is_nameless or file_kind(scan) == "DICOM"):
                 continue
             image = open_image(scan)
             frames = frames_of(image)
