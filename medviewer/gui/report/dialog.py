@@ -17,6 +17,7 @@ from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import tr
 from medviewer.batch.analyze.reports import reports_file, signed_file
 from medviewer.gui.look.widgets import button, choose, label
+from medviewer.gui.pacs.send_row import SendRow
 from medviewer.gui.report.editor import Editor
 from medviewer.gui.report.hospital import HospitalDialog
 from medviewer.gui.report.keeper import Keeper
@@ -50,6 +51,7 @@ class ReportDialog(QDialog):
         self._keeper: Keeper | None = None
         self._afresh = self._is_signing = False
         self.editor, self.signatures, self.preview = Editor(), Signatures(), Preview()
+        self.sending = SendRow(shell)
         self._texts, self.message = _scrolling(self.editor), label(role="warning")
         self.doctor = QLineEdit(reader.name, placeholderText=tr("Your name"))
         self.sign_button = button(tr("Sign"), self._sign, primary=True)
@@ -107,6 +109,7 @@ class ReportDialog(QDialog):
     def _arrange(self) -> None:
         side = QVBoxLayout()
         side.addWidget(self.signatures)
+        side.addWidget(self.sending)
         side.addWidget(self._texts, 1)
         side.addWidget(self._progress)
         side.addWidget(self.message)
@@ -145,6 +148,7 @@ class ReportDialog(QDialog):
         self._keeper.failed.connect(self._tell)
         self._keeper.stored.connect(self._progressed)
         self.signatures.present(opened.signed, self._material.task)
+        self.sending.present(opened.signed, opened.files)
         self.sign_button.setText(tr("Sign the addendum") if opened.signed else tr("Sign"))
         self.editor.draft = opened.draft
         self._redraft(opened.drafted)

@@ -29,6 +29,7 @@ FEATURES = (
     "medviewer.gui.builder.feature",
     "medviewer.gui.study.feature",
     "medviewer.gui.readers.feature",
+    "medviewer.gui.pacs.feature",
     "medviewer.gui.browsing.playback",
     "medviewer.gui.lesion.feature",
     "medviewer.gui.browsing.renumbered",
