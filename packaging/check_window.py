@@ -13,11 +13,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import PIL.Image
+from check_commands import demo_mass
 from checking import Program, require
 
 _WIDTH, _HEIGHT = 1366, 768
 _COLOURS = ((200, 40, 200), (40, 200, 40))
-_SLOWEST_START_S = 2.0
+_SLOWEST_START_S = 1.0
 _MOST_MEMORY_MB = 500
 _MOST_GROWTH_MB = 10
 _PATIENCE_S = 120
@@ -87,12 +88,16 @@ def without_console(program: Program) -> Program:
     return replace(program, prefix=(*program.prefix, "/bin/sh", "-c", 'exec "$@" >&- 2>&-', "sh"))
 
 
-def demo_mass(program: Program) -> Path:
-    """A generated endoscopic ultrasound with an outline."""
-    folder = program.scratch / "demo"
-    if not folder.exists():
-        program.run("demo", "--out", folder)
-    return min(folder.glob("*-eus-*.dcm"))
+@contextmanager
+def x_server(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Its DISPLAY, and the file that holds its screen."""
+    screen = ["-screen", "0", f"{_WIDTH}x{_HEIGHT}x24", "-fbdir", str(folder)]
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", *screen]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        try:
+            yield f":{int(server.stdout.readline())}", folder / "Xvfb_screen0"
+        finally:
+            server.terminate()
 
 
 @contextmanager
@@ -101,18 +106,14 @@ def opened(program: Program, *arguments: object) -> Iterator[Window]:
     log = program.scratch / "home" / "errors.log"
     log.unlink(missing_ok=True)
     with ExitStack() as stack:
-        screen = ["-screen", "0", f"{_WIDTH}x{_HEIGHT}x24", "-fbdir", str(program.scratch)]
-        command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", *screen]
-        server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
-        stack.callback(server.terminate)
-        display = f":{int(server.stdout.readline())}"
+        display, screen = stack.enter_context(x_server(program.scratch))
         environment = {**program.environment, "DISPLAY": display}
         command = without_console(program).command(*arguments)
         process = stack.enter_context(
             subprocess.Popen(command, cwd=program.scratch, env=environment)
         )
         stack.callback(process.kill)
-        yield Window(process, display, program.scratch / "Xvfb_screen0")
+        yield Window(process, display, screen)
         process.terminate()
         require(process.wait(_PATIENCE_S) == 0, f"it closed with status {process.returncode}")
     require(not log.exists(), log.exists() and log.read_text("utf-8"))

@@ -1,9 +1,10 @@
 """What the checks share: running an installed medviewer apart from this checkout, and a tally."""
 
 import json
+import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ from own_code import ROOT
 
 DATA = ROOT.parent / "shared" / "data"
 PATIENCE_S = 900
+_TOLERANCE = 0.001
+
+Check = Callable[[], str | None]
 
 
 class CheckError(Exception):
@@ -30,6 +34,10 @@ class Program:
     """Its working folder, which also holds its home."""
     prefix: Sequence[str] = ()
     more_environment: Mapping[str, str] = field(default_factory=dict)
+    spell: Callable[[Path], str] = str
+    """A path as the program's system writes it."""
+    answers: list[Any] = field(default_factory=list)
+    """What it gave in the checks so far, to compare with another system's."""
 
     @property
     def environment(self) -> dict[str, str]:
@@ -38,13 +46,15 @@ class Program:
         return {"HOME": home, "MEDVIEWER_HOME": home, "PATH": empty, **self.more_environment}
 
     def command(self, *arguments: object) -> list[str]:
-        return [*self.prefix, str(self.executable), *map(str, arguments)]
+        words = (self.spell(word) if isinstance(word, Path) else str(word) for word in arguments)
+        return [*self.prefix, str(self.executable), *words]
 
     def run(self, *arguments: object, status: int | None = 0) -> subprocess.CompletedProcess[str]:
         done = subprocess.run(
             self.command(*arguments),
             cwd=self.scratch,
             env=self.environment,
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
             timeout=PATIENCE_S,
@@ -55,7 +65,30 @@ class Program:
 
     def rows(self, *arguments: object, status: int | None = 0) -> list[dict[str, Any]]:
         lines = self.run(*arguments, "--json", status=status).stdout.splitlines()
-        return [json.loads(line) for line in lines]
+        rows = [json.loads(line) for line in lines]
+        self.answers.append(rows)
+        return rows
+
+
+def offline(executable: Path, scratch: Path) -> Program:
+    """The Linux program, with no network."""
+    unshare = shutil.which("unshare") or "unshare"
+    return Program(executable, scratch, (unshare, "--map-root-user", "--net"))
+
+
+def differences(ours: Any, theirs: Any, place: str = "") -> Iterator[float]:
+    """Between each pair of numbers. Anything else must be equal, but for the paths of files."""
+    if isinstance(ours, dict) and isinstance(theirs, dict) and ours.keys() == theirs.keys():
+        for key in ours.keys() - {"file", "files"}:
+            yield from differences(ours[key], theirs[key], f"{place}/{key}")
+    elif isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs):
+        for number, pair in enumerate(zip(ours, theirs, strict=True)):
+            yield from differences(*pair, f"{place}/{number}")
+    elif isinstance(ours, float) and isinstance(theirs, float):
+        require(abs(ours - theirs) <= _TOLERANCE, f"{place} is {ours}, not {theirs}")
+        yield abs(ours - theirs)
+    else:
+        require(ours == theirs, f"{place} is {ours!r:.300}, not {theirs!r:.300}")
 
 
 def check_doctor(program: Program) -> str:
@@ -74,7 +107,19 @@ def check_thyroid(program: Program, data: Path) -> str:
     return ", ".join(f"probability {row['probability']:.2f}" for row in rows)
 
 
-def run_checks(checks: Iterable[tuple[str, Callable[[], str | None]]]) -> None:
+def check_size(archive: Path, most_mb: int) -> str:
+    size_mb = archive.stat().st_size / 1e6
+    require(size_mb <= most_mb, f"{size_mb:.0f} MB")
+    return f"{size_mb:.0f} MB"
+
+
+def chosen(checks: Mapping[str, Check], names: Sequence[str] | None) -> list[tuple[str, Check]]:
+    if unknown := set(names or ()) - set(checks):
+        sys.exit(f"No check is called {unknown.pop()}. Choose from {', '.join(checks)}.")
+    return [(name, check) for name, check in checks.items() if not names or name in names]
+
+
+def run_checks(checks: Iterable[tuple[str, Check]]) -> None:
     """Run them all, and exit with 1 if any failed."""
     failures = 0
     for name, check in checks:

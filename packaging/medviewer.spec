@@ -1,5 +1,5 @@
 # PyInstaller's recipe for Linux, Windows and macOS. build.py runs it in a clean environment.
-# The Windows and macOS branches are untested.
+# The macOS branch is untested, and the Windows one has run only under Wine.
 import argparse
 import shutil
 import sys
@@ -16,7 +16,7 @@ import own_code
 from manual import write_manual
 from notices import used_distributions, write_notices
 from program_icon import write_icon
-from trimming import UNUSED_MODULES, gpl_parts, trimmed
+from trimming import UNUSED_MODULES, gpl_parts, is_within, trimmed
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--training", action="store_true")
@@ -33,18 +33,22 @@ EXCLUDED = [
     *("radiomics", "pywt", "skimage", "pykwalify", "dask", "distributed"),
     *UNUSED_MODULES,
     *("seaborn", "xarray", "pytest", "IPython", "tkinter", "gmpy2"),
-    *("pyqtgraph.opengl", "pyqtgraph.examples", "pyqtgraph.jupyter"),
     *("PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtUiTools"),
     *(() if options.training else (*TRAINING_ONLY, "setuptools", "pkg_resources")),
 ]
+
+
+def module_name(path):
+    folders = () if path.parent.name == "lib-dynload" else path.parts[:-1]
+    return ".".join([*folders, path.name.split(".")[0]])
 
 
 def compiled_modules(package):
     """Compiled modules import each other out of the analysis' sight."""
     folder = Path(find_spec(package).origin).parent
     paths = [*folder.rglob("*.so"), *folder.rglob("*.pyd")]
-    names = [[*path.relative_to(folder.parent).parts[:-1], path.name.split(".")[0]] for path in paths]
-    return {".".join(name) for name in names if all(map(str.isidentifier, name))}
+    names = {module_name(path.relative_to(folder.parent)) for path in paths}
+    return {name for name in names if all(map(str.isidentifier, name.split(".")))}
 
 
 def files_under(folder):
@@ -63,7 +67,7 @@ needed |= set(collect_submodules("chardet"))
 needed |= {file.name.split(".")[0] for file in metadata.files("chardet") if "__mypyc" in file.name}
 needed |= {"PySide6.QtOpenGL", "PySide6.QtOpenGLWidgets"}  # pyqtgraph imports them by name
 request = own_code.Request(
-    Path(workpath, "request.json"), {name for name in needed if name.split(".")[0] not in EXCLUDED}
+    Path(workpath, "request.json"), {name for name in needed if not is_within(name, EXCLUDED)}
 )
 analysis = Analysis(
     [str(Path(SPECPATH, "launch.py"))],
@@ -89,7 +93,9 @@ analysis = Analysis(
     module_collection_mode={"docx.parts": "pyz+py"},
     hooksconfig={"matplotlib": {"backends": ["Agg", "SVG", "PDF"]}},
 )
-request.remember([*(name for name, _, _ in analysis.pure), *PY3_BASE_MODULES, *sys.builtin_module_names])
+compiled = [module_name(Path(place)) for place, _, kind in analysis.binaries if kind == "EXTENSION"]
+pure = [name for name, _, _ in analysis.pure]
+request.remember([*pure, *compiled, *PY3_BASE_MODULES, *sys.builtin_module_names])
 
 entries = trimmed([*analysis.binaries, *analysis.datas])
 scripts = analysis.scripts
@@ -97,7 +103,7 @@ if sys.platform == "linux":
     # This hook loads Qt into every command and worker. PySide6 finds its plugins without it.
     scripts = [script for script in scripts if script[0] != "pyi_rth_pyside6"]
 
-modules = [name.replace(".", "/") for name, _, _ in analysis.pure]
+modules = [name.replace(".", "/") for name in pure]
 if (found := gpl_parts([*modules, *(place for place, _, _ in entries)])) and not options.allow_gpl:
     raise SystemExit(f"These parts are under the GPL: {', '.join(found)}. See docs/install.md.")
 

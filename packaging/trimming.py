@@ -15,7 +15,17 @@ _UNUSED_OF_STATSMODELS = (
     *("miscmodels", "multivariate", "nonparametric", "othermod", "robust", "sandbox"),
     *("treatment", "tsa"),
 )
+_UNUSED_OF_SKLEARN = (
+    *("cluster", "cross_decomposition", "datasets", "ensemble", "feature_extraction"),
+    *("inspection", "manifold", "mixture", "semi_supervised"),
+)
 UNUSED_MODULES = (
+    *(f"scipy.{name}" for name in ("cluster", "datasets", "fftpack", "io", "odr", "signal")),
+    *(f"sklearn.{name}" for name in _UNUSED_OF_SKLEARN),
+    *(f"fontTools.{name}" for name in ("cu2qu", "qu2cu", "ufoLib", "voltLib")),
+    *(f"pyqtgraph.{name}" for name in ("console", "examples", "flowchart", "jupyter", "opengl")),
+    *(f"xgboost.{name}" for name in ("dask", "spark", "testing")),
+    *("onnxruntime.tools", "onnxruntime.transformers", "pynetdicom.apps", "pydoc_data"),
     *(f"statsmodels.{name}" for name in _UNUSED_OF_STATSMODELS),
     *("formulaic", "pandas.io.clipboard", "pandas.plotting._matplotlib"),
     *("lxml.html", "lxml.isoschematron", "lxml.objectify"),
@@ -25,7 +35,10 @@ _UNUSED = re.compile(
     r"/plugins/(egldeviceintegrations|generic|networkinformation|qmltooling|tls)/"
     r"|/plugins/.*q(eglfs|gtk3|linuxfb|minimalegl|pdf|tvirtualkeyboard|vkkhrdisplay|vnc)"
     r"|/translations/(?!qt(base)?_zh_CN)"
-    r"|onnxruntime/capi/libonnxruntime\."
+    r"|/plugins/platforms/qdirect2d|opengl32sw\.dll"
+    r"|onnxruntime/capi/(lib)?onnxruntime\."
+    # Windows 10 has these, and never loads a program's own copy.
+    r"|^(ucrtbase|api-ms-win-.*)\.dll"
     r"|(sklearn/datasets|mpl-data/sample_data|pandas/io/formats/templates|default-docx-template)/"
 )
 # Every Linux desktop has these, and a copy of ours would clash with its drivers and settings.
@@ -51,6 +64,19 @@ def trimmed(entries: Sequence[Entry]) -> list[Entry]:
     while dead := {link for link, target in links.items() if target in dropped} - dropped:
         dropped |= dead
     return [entry for entry in kept if Path(entry[0]) not in dropped]
+
+
+def is_within(module: str, packages: Iterable[str]) -> bool:
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
+
+
+def strip_debugging(program: Path) -> None:
+    """On Linux. Libraries that auditwheel has rewritten are left, as strip can damage them."""
+    for path in program.rglob("*.so*"):
+        if path.is_file() and not path.is_symlink() and path.parent.suffix != ".libs":
+            headers = subprocess.run(["objdump", "-ph", path], capture_output=True).stdout
+            if b".debug_info" in headers and not re.search(rb"PATH .*\.libs", headers):
+                subprocess.run(["strip", "--strip-debug", path], check=True)
 
 
 def gpl_parts(places: Iterable[str]) -> list[str]:
