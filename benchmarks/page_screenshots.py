@@ -32,6 +32,7 @@ DOCS = {
     "cornea": "cornea-0",
     "batch": "batch",
     "study": "study-sheet",
+    "pacs": "pacs-search",
 }
 sys.path.append(str(ROOT))
 
@@ -190,8 +191,48 @@ class Tour:
         self.layout.show_panel("shapes")
         self.dialog("pick_frames")
 
+    def pacs(self) -> None:
+        """Against an Orthanc on this computer, which holds the sample patients."""
+        from tests.exchange.pacs.peers import HERE, Orthanc, free_port, storescu
+        from tests.gui.pacs.desk import Desk
 
-TOURS = ("thyroid", "gist", "chest", "cornea", "pages", "dialogs")
+        desk, patients = Desk(self.window), self.samples / "patients"
+        with Orthanc(self.samples.parent / "orthanc") as orthanc:
+            orthanc.store(*patients.rglob("*.dcm"))
+            desk.tab("search")
+            self.shoot("pacs-empty")
+            dialog = desk.enter_server(orthanc.server)
+            desk.click(dialog.test)
+            self.shoot("pacs-server", dialog)
+            desk.click(dialog.more)
+            self.shoot("pacs-server-details", dialog)
+            desk.click(dialog.save)
+            desk.search(name="synthetic")
+            desk.select()
+            self.shoot("pacs-search")
+            desk.click(desk.page.search.fetch)
+            desk.click(desk.links.priors)
+            desk.press("Q")
+            document = self.window.viewport.document
+            document.accept([roi.id for roi in document.rois])
+            self.shoot("pacs-priors")
+            desk.sign("FNA advised.")
+            self.shoot("pacs-report", desk.report)
+        desk.click(desk.report.sending.send)
+        self.shoot("pacs-report-unsent", desk.report)
+        desk.press("Esc")
+        desk.receive(port := free_port(), HERE)
+        for caller in ("US2", "US1"):
+            storescu(port, self.samples / "6-eus-uneven-mass.dcm", calling=caller)
+        desk.wait(1)
+        self.shoot("pacs-receive")
+        desk.tab("outbox")
+        self.shoot("pacs-outbox")
+        desk.to_images()
+        self.shoot("pacs-header")
+
+
+TOURS = ("thyroid", "gist", "chest", "cornea", "pages", "dialogs", "pacs")
 
 
 def take_tours(language: str, scale: str, tours: list[str], scratch: Path, out: Path) -> None:

@@ -16,6 +16,7 @@ from medviewer.core.patient import View
 from medviewer.core.request import Request
 from medviewer.core.roi import CALIPER_LABEL
 from medviewer.core.size import calipers_on
+from medviewer.formats.images.subject import read_subject
 from medviewer.library.store.folder import fingerprint
 from medviewer.reports.content import KeyImage, Pick, ReportedFrame
 from medviewer.reports.marks import DASHED, PROPOSAL, Mark
@@ -105,9 +106,10 @@ def reported_frames(
 
 
 def place(file: Path, frame: int) -> str:
-    if frame:
-        return tr("{file}, frame {frame}").format(file=short_name(file), frame=frame + 1)
-    return short_name(file)
+    name = short_name(file)
+    if (subject := read_subject(file)) and (title := subject.title_for(file)):
+        name = f"{title} (…{file.name.removesuffix('.dcm')[-6:]})"  # Each series has an image 1.
+    return tr("{file}, frame {frame}").format(file=name, frame=frame + 1) if frame else name
 
 
 def _key(image_id: str, frame: int) -> str:

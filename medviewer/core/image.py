@@ -1,5 +1,6 @@
 """An opened image file, and one decoded frame of it."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,9 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from medviewer.base.progress import Cancel, Progress
-from medviewer.base.text import DISCLAIMER
+from medviewer.base.text import DISCLAIMER, tr
 from medviewer.core.calibration import Calibration
 from medviewer.core.types import Array
+
+_MACHINE_NAME = re.compile(r"[0-9a-f.-]{24,}(\.dcm)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,12 @@ class Subject:
     def display_name(self) -> str:
         """Without DICOM's separators."""
         return " ".join(self.patient_name.replace("^", " ").replace("=", " ").split())
+
+    def title_for(self, file: Path) -> str:
+        """Where a PACS named the file by a UID or a digest; else empty."""
+        if self.instance_number is None or not _MACHINE_NAME.fullmatch(file.name):
+            return ""
+        return tr("Image {number}").format(number=f"{self.instance_number:.0f}")
 
     @property
     def is_result(self) -> bool:

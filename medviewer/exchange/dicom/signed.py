@@ -58,11 +58,12 @@ class SignedExam:
                     "a PACS. Save the PDF instead."
                 )
             )
-        by_content: dict[str, Path] = {}
+        frames, by_content = frozen_frames(signed[0].content), dict[str, Path]()
         for file in studies:
+            if all(one.image_id in by_content for one in frames):
+                break
             with suppress(InputError):
                 by_content[fingerprint(file)] = file
-        frames = frozen_frames(signed[0].content)
         self.signed = signed
         self._frames = [
             (by_content[one.image_id], one) for one in frames if one.image_id in by_content

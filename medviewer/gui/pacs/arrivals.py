@@ -22,6 +22,7 @@ _GATHER_MS = 500
 class Arrivals(QObject):
     changed = Signal()
     _analysed = Signal(object)
+    _passed_over = Signal(object)
 
     def __init__(
         self, station: Station, viewport: Viewport, choices: Choices, chart: Chart
@@ -39,6 +40,7 @@ class Arrivals(QObject):
         self._gathering = QTimer(self, singleShot=True, interval=_GATHER_MS)
         self._gathering.timeout.connect(self._list)
         self._analysed.connect(self._show_result)
+        self._passed_over.connect(lambda file: self.unseen.pop(file, None))
         chart.changed.connect(self._forget_seen)
         station.reader.blind_changed.connect(self._analyse)
 
@@ -86,7 +88,9 @@ class Arrivals(QObject):
             from medviewer.gui.lesions.sightings import Reading
             from medviewer.models.bundle import load_bundle
 
-            if not is_document(file):
+            if is_document(file):
+                self._passed_over.emit(file)
+            else:
                 task = task_of[files[file]](open_image(file, quick=True))
                 locate = source if file in listed else annotation_path
                 results = KeptResults(task, list(map(load_bundle, models[task])), locate)

@@ -32,6 +32,8 @@ class Outbox(QObject):
         self._posting, self._is_reading = 0, False
         self.progress = station.progress_row("pacs send")
         self.progress.running_changed.connect(self.changed)
+        layout = self._shell.layout
+        layout.page_changed.connect(lambda: layout.page == PAGE and self._shell.withdraw(_NOTICE))
         self._read_again()
 
     @property

@@ -44,6 +44,14 @@ class Priors(QObject):
     def __init__(self, station: Station, chart: Chart) -> None:
         super().__init__(station)
         self._station, self._shell, self._chart = station, station.shell, chart
+        self._patient_id = ""
+        chart.changed.connect(lambda: self._has_moved_on and self._shell.withdraw(_NOTICE))
+
+    @property
+    def _has_moved_on(self) -> bool:
+        """What is said of one patient's priors must not be read as another's."""
+        patient = self._chart.patient
+        return patient is not None and patient.id != self._patient_id
 
     @cached_property
     def progress(self) -> ProgressRow:
@@ -62,6 +70,7 @@ class Priors(QObject):
             known = [path for exam in self._chart.exams for path in exam.files]
             near = station.folder.path if station.browser.whole else None
             work = partial(_fetch_priors, server, file, known, near, station.library)
+            self._patient_id = patient.id if (patient := self._chart.patient) else ""
             self._shell.withdraw(_NOTICE)
             self.progress.run(
                 work,
@@ -87,6 +96,8 @@ class Priors(QObject):
             lines = [tr("Earlier exams fetched: {count}.").format(count=outcome.fetched)]
         elif outcome.present:
             lines = [tr("The patient's earlier exams are here already.")]
+        if self._has_moved_on:
+            lines.insert(0, tr("About the patient who was open before:"))
         if outcome.others:
             text = tr("Further exams of this patient in the PACS: {count}.")
             lines.append(text.format(count=outcome.others))
@@ -141,13 +152,7 @@ def _fetch_priors(
             number=number, count=len(priors)
         )
         progress(0, 0, text)
-        got = fetch_into(
-            server,
-            study,
-            outcome.folder,
-            lambda done, total, _, text=text: progress(done, total, text),  # type: ignore[misc]
-            cancel,
-        )
+        got = fetch_into(server, study, outcome.folder, _saying(text, progress), cancel)
         outcome.files += got.files
         outcome.warnings += got.warnings
         if got.failure:
@@ -155,6 +160,10 @@ def _fetch_priors(
             break
         outcome.fetched += 1
     return outcome
+
+
+def _saying(text: str, progress: Progress) -> Progress:
+    return lambda done, total, _: progress(done, total, text)
 
 
 def _comparable(studies: Sequence["Study"], image: Image) -> list["Study"]:

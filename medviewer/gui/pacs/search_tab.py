@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 _NOTICE = "fetched"
 _FIELDS = {
-    "name": tr_later("Name"),
+    "name": tr_later("Patient name"),
     "patient_id": tr_later("Patient ID"),
     "accession": tr_later("Accession number"),
     "date": tr_later("Exam date"),
@@ -49,7 +49,7 @@ _MODALITIES = {
     "MR": "MR",
 }
 _COLUMNS = (
-    (tr_later("Name"), 26),
+    (tr_later("Patient name"), 26),
     (tr_later("Patient ID"), 21),
     (tr_later("Born"), 13),
     (tr_later("Sex"), 7),

@@ -108,7 +108,7 @@ class SendRow(QWidget):
             text = tr("Not sent. It waits in the outbox.")
             self._tell(f"{text} {waiting[0].error}", theme.WARNING)
         elif is_sent:
-            text = tr("{server} has it since {time}.")
+            text = tr("Sent to {server} on {time}.")
             time = max(map(minute, times.values()))
             self._tell(text.format(server=server.label, time=time), theme.GOOD)
         elif any(times.values()):

@@ -99,7 +99,7 @@ class ServerDialog(QDialog):
         self.by_move.setChecked(bool(server and server.move_port))
         self.tls.setChecked(bool(server and server.tls))
         self.answer, self.progress = label(), ProgressRow(station.shell.workers, "pacs search")
-        self.more = button(tr("Details…"), self._unfold)
+        self.more = button(tr("Connection details…"), self._unfold)
         self.more.setProperty("role", "link")
         self.test = button(tr("Test"), self._test)
         self.save = button(tr("Save"), self._save, primary=True)

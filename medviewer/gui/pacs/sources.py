@@ -90,7 +90,8 @@ class Receiver(_Source):
             self._tell(state)
 
         def failed(error: MedviewerError) -> None:
-            self.is_on = False
+            self.is_on = listening is None  # What worked before is tried again at the next start.
+            self._shell.settings.set(_RECEIVING, self.is_on)
             self._tell(tr("Not receiving: {cause}").format(cause=error), failing=True)
 
         self.is_on, self.refusal = True, ""
@@ -171,7 +172,7 @@ class Watcher(_Source):
             self._shell.notify("\n".join(lines), "warning", key=_WATCHING)
 
     def _fail(self, _: MedviewerError) -> None:
-        text = tr("The watched folder cannot be reached. It is tried again and again.")
+        text = tr("The watched folder cannot be reached. It is taken up again once it is back.")
         self._tell(text, failing=True)
 
     def _remember(self) -> None:

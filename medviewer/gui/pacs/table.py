@@ -35,6 +35,7 @@ class Table(QTreeWidget):
             for at, text in enumerate(texts):
                 item.setToolTip(at, tooltip(text))
         self.clear()
-        self.addTopLevelItems(items)
+        for item in items:  # Added together, they would come in reverse.
+            self.addTopLevelItem(item)
         if len(items) == 1:
             self.setCurrentItem(items[0])

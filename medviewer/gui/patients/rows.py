@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen
 
 from medviewer.base.text import iso_date, tr
 from medviewer.core.patient import Exam
+from medviewer.gui.files.list import FileList
 from medviewer.gui.files.previews import Previews
 from medviewer.gui.files.view import paint_thumbnail, write_line
 from medviewer.gui.look import theme
@@ -29,8 +30,15 @@ _INDENT_PX, _INNER_PX, _GAP_PX = 22, 30, 6
 
 class RowPainter:
     def __init__(
-        self, font: QFont, chart: Chart, reader: Reader, states: States, previews: Previews
+        self,
+        font: QFont,
+        files: FileList,
+        chart: Chart,
+        reader: Reader,
+        states: States,
+        previews: Previews,
     ) -> None:
+        self._files = files
         self._chart, self._reader, self._states, self._previews = chart, reader, states, previews
         self._font, self._bold = font, QFont(font)
         self._bold.setWeight(QFont.Weight.DemiBold)
@@ -57,7 +65,8 @@ class RowPainter:
         if (exam := self._chart.exam) and exam.maps:
             return exam.files.get(row, ""), self._reader.name_of(row), ""
         badge = self._previews.summaries.get(row)
-        return self._reader.name_of(row), badge.text if badge else "", ""
+        title = sees(subject.title_for(row)) if (subject := self._files.subjects.get(row)) else ""
+        return title or self._reader.name_of(row), badge.text if badge else "", ""
 
     def paint(self, painter: QPainter, rect: QRect, row: Row) -> None:
         title, detail, end = self.texts(row)

@@ -30,7 +30,9 @@ class PatientView(QAbstractScrollArea):
         super().__init__()
         self._folder, self._chart = folder, chart
         self.states, self.previews = States(shell.workers, folder), Previews(shell.workers)
-        self.painter = RowPainter(self.font(), chart, reader, self.states, self.previews)
+        self.painter = RowPainter(
+            self.font(), folder.files, chart, reader, self.states, self.previews
+        )
         self.patients: Sequence[tuple[Exam, ...]] = ()
         self.rows: list[Row] = []
         self._tops = [0]

@@ -78,6 +78,14 @@ class Desk(Hands):
         self.select()
         self.click(self.page.search.fetch)
 
+    def receive(self, port, address):
+        tab = self.tab("receive")
+        for field, text in zip(tab.scanners.rows[0], ("US1", address), strict=True):
+            field.setText(text)
+        tab.port.setText(str(port))
+        self.tick(tab.receiving)
+        return tab
+
     def sign(self, conclusion="建议随访"):
         if not self.report:
             self.press("Ctrl+Shift+R")

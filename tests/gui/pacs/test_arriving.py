@@ -19,16 +19,6 @@ def is_open(port):
         return probe.connect_ex((HERE, port)) == 0
 
 
-def receive(desk, port):
-    tab = desk.tab("receive")
-    title, address = tab.scanners.rows[0]
-    title.setText("US1")
-    address.setText(HERE)
-    tab.port.setText(str(port))
-    desk.tick(tab.receiving)
-    return tab
-
-
 def results(folder):
     return list(folder.rglob(".medviewer/results/*.json"))
 
@@ -43,7 +33,7 @@ def test_a_scanners_image_is_listed_and_analysed_beside_the_open_exam(
     tab = desk.tab("receive")
     desk.tick(tab.receiving)
     assert not tab.receiving.isChecked() and "AE title" in tab.receiving_state.text()
-    assert receive(desk, port).receiving_state.text() == f"Receiving from US1 on port {port}."
+    assert desk.receive(port, HERE).receiving_state.text() == f"Receiving from US1 on port {port}."
     window = desk.window
     open_path(qtbot, window, library)
     shown, place = (
@@ -69,7 +59,7 @@ def test_a_scanners_image_is_listed_and_analysed_beside_the_open_exam(
 def test_the_port_is_open_only_while_the_switch_is_on(desk, restart):
     with socket.create_server((HERE, 0)) as taken:
         port = taken.getsockname()[1]
-        tab = receive(desk, port)
+        tab = desk.receive(port, HERE)
         assert not tab.receiving.isChecked() and "Not receiving" in tab.receiving_state.text()
     desk.tick(tab.receiving)
     assert is_open(port)

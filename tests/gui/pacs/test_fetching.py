@@ -69,6 +69,7 @@ def test_a_search_by_each_field_and_what_a_blind_reader_sees(desk, orthanc, tmp_
     for typed in ({"patient_id": "P002"}, {"date": "2023年1月"}, {"accession": "A2"}):
         assert [row[0] for row in desk.search(**typed)] == ["<b>Li</b> Si"]
     assert [row[1] for row in desk.search("X-ray")] == ["P002"]
+    assert [row[4] for row in desk.search(date="2020..")] == ["2024-03-05", "2023-01-02"]
     assert desk.search() == [] and desk.page.search.fields["date"].text()
     assert desk.search(date="last spring") == [] and "not a date" in desk.page.search.status.text()
 
@@ -95,6 +96,11 @@ def test_a_fetch_opens_on_its_exam_among_the_others(desk, orthanc, tmp_path, hom
     subject = window.viewport.image.subject
     assert (subject.study_uid, subject.instance_number) == (old[0], 1)
     assert len(window.chart.exam.files) == 3 and len(window.chart.roster.patients) == 2
+    painter = window.shell.layout.panel("patients").view.painter
+    assert [painter.texts(file)[0] for file in window.chart.exam.files][::2] == [
+        "Image 1",
+        "Image 3",
+    ]
 
 
 @pytest.mark.parametrize("end", ["server stops", "cancel", "window closes"])
@@ -152,6 +158,10 @@ def test_priors_are_the_same_patients_and_join_the_open_folder(qtbot, desk, orth
 
     desk.click(desk.links.priors)
     assert "here already" in notices(desk.window)[0] and len(all_files(tmp_path / "门诊")) == 4
+
+    make_study(tmp_path / "next", 1, "P002")
+    open_path(qtbot, desk.window, tmp_path / "next")
+    assert notices(desk.window) == []
 
 
 def test_priors_stay_out_of_a_research_study(qtbot, desk, orthanc, tmp_path, home):

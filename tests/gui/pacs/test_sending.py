@@ -75,7 +75,7 @@ def test_find_fetch_analyse_sign_and_send(desk, orthanc, scan, tmp_path, home):
     assert row.state.text() == "Not sent to ORTHANC yet." and orthanc.count() == 2
 
     desk.click(row.send)
-    assert row.state.text().startswith("ORTHANC has it since") and waiting() == []
+    assert row.state.text().startswith("Sent to ORTHANC on") and waiting() == []
     held, (signed,) = orthanc.instances(study), desk.report.opened.signed
     assert kinds(held) == KINDS and len(orthanc.instances(other)) == 1
     pdf = only(held, "DOC")
@@ -89,7 +89,7 @@ def test_find_fetch_analyse_sign_and_send(desk, orthanc, scan, tmp_path, home):
     assert "not every addendum" in row.state.text()
     desk.click(row.send)
     held = orthanc.instances(study)
-    assert kinds(held) == ["DOC", *KINDS] and "has it since" in row.state.text()
+    assert kinds(held) == ["DOC", *KINDS] and "Sent to" in row.state.text()
     pdfs = {
         one.EncapsulatedDocument[: one.EncapsulatedDocumentLength]
         for one in held
@@ -102,7 +102,7 @@ def test_find_fetch_analyse_sign_and_send(desk, orthanc, scan, tmp_path, home):
     desk.press("Esc")
     desk.fetch(name="synthetic", date="2024-04-15")
     window = desk.window
-    assert len(window.chart.exam.files) == 6 and window.chart.exam.first == document.image.path
+    assert len(window.chart.exam.files) == 6 and window.chart.exam.first == window.chart.file
     assert window.viewport.image.modality == "US"
     desk.press("Shift+Q")
     assert notices(window) == [] and len(list(home.glob("images/*/.medviewer/results/*"))) == 1
