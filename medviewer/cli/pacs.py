@@ -224,7 +224,8 @@ def _listen(args: argparse.Namespace) -> int:
             if arrived.is_twin:
                 print_message(twin_warning(arrived))
 
-    signal.signal(signal.SIGTERM, lambda *_: stopped.set())
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, lambda *_: stopped.set())
     with Listener(listening, show, print_message) as listener:
         text = tr("Listening on {address}, port {port}, for {callers}. Ctrl+C stops.")
         names = ", ".join(map(str, callers))

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,22 @@ from medviewer.base.errors import UsageError
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress, stop_if
 from medviewer.base.text import tr
 from medviewer.exchange.pacs import status
+from medviewer.exchange.pacs.arrival import Arrival
 from medviewer.exchange.pacs.find import SearchRefusedError, find_study
 from medviewer.exchange.pacs.link import BrokenError, Link, linked
+from medviewer.exchange.pacs.packing import identifier
 from medviewer.exchange.pacs.port import Door, opened
 from medviewer.exchange.pacs.query import Study
 from medviewer.exchange.pacs.settings import Limits, PacsError, Server, plain
 from medviewer.exchange.pacs.shelf import Arrived, Shelf, study_folder, twin_warning
 from medviewer.exchange.pacs.syntaxes import GET, IMPLICIT, MOVE, rounds_of_offers
-from medviewer.exchange.pacs.wire import POLL_S, identifier
+from medviewer.exchange.pacs.wire import POLL_S
 
 # isort: split
 from pynetdicom.dimse_primitives import C_GET, C_MOVE
 
 _LIMITS = Limits(images_per_second=math.inf, connections_per_minute=1_000_000)
-_COUNTS = ("Remaining", "Completed", "Failed", "Warning")
+_COUNTS = [f"NumberOf{x}Suboperations" for x in ("Remaining", "Completed", "Failed", "Warning")]
 _moving = threading.Lock()
 """One C-MOVE at a time: a server that calls back does not say for which."""
 
@@ -59,7 +62,8 @@ def fetch_study(
             raise PacsError(text.format(server=server.label, uid=study_uid))
     fetch = _Fetch(server, study_uid, folder, study, progress, cancel)
     try:
-        fetch.move() if server.move_port else fetch.get()
+        with fetch.shelf.in_background():
+            fetch.move() if server.move_port else fetch.get()
     except PacsError as error:
         raise PacsError(fetch.shortfall(str(error))) from error
     return fetch.outcome()
@@ -78,7 +82,7 @@ class _Fetch:
         self._server, self._study, self._progress, self._cancel = server, study, progress, cancel
         self._arrived: list[Arrived] = []
         self._refusals: list[str] = []
-        self._shelf = Shelf(folder, _LIMITS, self._arrived.append, self._refusals.append, study_uid)
+        self.shelf = Shelf(folder, _LIMITS, self._arrived.append, self._refusals.append, study_uid)
         self._listed = (study and study.images) or 0
         self._announced, self._shown = 0, -1
         self._final: Any = None
@@ -88,7 +92,7 @@ class _Fetch:
             (self._study.classes, self._study.modalities) if self._study else ((), ())
         )
         for offers in rounds_of_offers(classes, modalities):
-            self._shelf.unwanted = {one.instance_uid for one in self._arrived}
+            self.shelf.unwanted = {one.instance_uid for one in self._arrived}
             receiving = dict.fromkeys(sop_class for sop_class, _ in offers)
             with linked(
                 self._server, [(GET, (IMPLICIT,)), *offers], self._cancel, receiving
@@ -96,7 +100,7 @@ class _Fetch:
                 if not (context := link.context(GET, IMPLICIT)):
                     text = tr("{server} does not allow this computer C-GET. Try C-MOVE.")
                     raise PacsError(text.format(server=self._server.label))
-                link.peer.intake = self._shelf.intake(self._server.called)
+                link.peer.intake = partial(Arrival, self.shelf, self._server.called)
                 request = C_GET()
                 request.AffectedSOPClassUID = GET
                 self._ask(link, request, context)
@@ -106,12 +110,12 @@ class _Fetch:
     def move(self) -> None:
         server = self._server
         titles = {title.upper() for title in (server.called, *server.senders)}
-        door = Door(lambda title, _: title.upper() in titles, self._shelf)
+        door = Door(lambda title, _: title.upper() in titles, self.shelf)
         with _turn(self._cancel), linked(server, [(MOVE, (IMPLICIT,))], self._cancel) as link:
             if not (context := link.context(MOVE, IMPLICIT)):
                 text = tr("{server} does not allow this computer C-MOVE. Try C-GET.")
                 raise PacsError(text.format(server=server.label))
-            link.also_silent_s = lambda: time.monotonic() - self._shelf.active_at
+            link.also_silent_s = lambda: time.monotonic() - self.shelf.active_at
             request = C_MOVE()
             request.AffectedSOPClassUID, request.MoveDestination = MOVE, server.calling
             own_address = link.peer.wire.connection.getsockname()[0]
@@ -128,7 +132,7 @@ class _Fetch:
             warnings.append(
                 text.format(server=self._server.label, listed=self._listed, count=len(files))
             )
-        folder = study_folder(self._shelf.folder, self._shelf.study_uid)
+        folder = study_folder(self.shelf.folder, self.shelf.study_uid)
         new = sum(one.is_new for one in self._arrived)
         return Fetched(folder, files, new, tuple(dict.fromkeys(warnings)))
 
@@ -140,12 +144,14 @@ class _Fetch:
         return f"{cause} {text.format(count=len(self._arrived), total=total or '?')}"
 
     def _ask(self, link: Link, request: Any, context: int) -> None:
-        keys = {"QueryRetrieveLevel": b"STUDY", "StudyInstanceUID": self._shelf.study_uid.encode()}
+        keys = {"QueryRetrieveLevel": b"STUDY", "StudyInstanceUID": self.shelf.study_uid.encode()}
         request.Identifier = identifier(keys)
         with closing(link.ask(request, context, self._show)) as answers:
             for self._final in answers:
-                counts = (getattr(self._final, f"NumberOf{x}Suboperations") for x in _COUNTS)
-                self._announced = max(self._announced, sum(filter(None, counts)))
+                left, *tried = (getattr(self._final, name) or 0 for name in _COUNTS)
+                # Servers count what is left in different ways once they have begun.
+                self._announced = max(self._announced or left + sum(tried), sum(tried))
+        self.shelf.wait()
         self._show()
 
     def _show(self) -> None:
@@ -157,7 +163,8 @@ class _Fetch:
         """The server's word is not enough: a C-MOVE may have gone to another computer."""
         count, final = len(self._arrived), self._final
         if final.Status == status.SUCCESS and not final.NumberOfFailedSuboperations:
-            return count >= max(self._announced or self._listed, 1)
+            told = final.NumberOfCompletedSuboperations or self._announced or self._listed
+            return count >= max(told, 1)
         # After a failure the counts may cover only what the server had tried by then.
         is_known = self._listed or (status.is_warning(final.Status) and self._announced)
         return bool(is_known) and count >= max(self._announced, self._listed)

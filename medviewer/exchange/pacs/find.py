@@ -10,11 +10,11 @@ from medviewer.base.progress import Cancel, never_cancel
 from medviewer.base.text import tr
 from medviewer.core.image import Subject
 from medviewer.exchange.pacs.link import Link, linked
+from medviewer.exchange.pacs.packing import identifier
 from medviewer.exchange.pacs.query import Found, Query, Study, date_range
 from medviewer.exchange.pacs.settings import PacsError, Server, plain
 from medviewer.exchange.pacs.status import PENDING, SUCCESS, explain
 from medviewer.exchange.pacs.syntaxes import FIND, IMPLICIT, VERIFICATION
-from medviewer.exchange.pacs.wire import identifier
 from medviewer.formats.dicom.charset import settle_character_set
 from medviewer.formats.dicom.header import subject_of, text_of
 from medviewer.formats.dicom.safe_import import pydicom
@@ -82,7 +82,7 @@ def find_priors(server: Server, subject: Subject, cancel: Cancel = never_cancel)
         raise UsageError(tr("This exam has no patient id, so its priors cannot be looked up."))
     found = _search(server, [{"PatientID": subject.patient_id}], cancel)
     others = [x for x in found.studies if x.patient_id == person.id and x.uid != subject.study_uid]
-    own = [study for study in others if person.is_same(Person.of(study.subject))]
+    own = [study for study in others if person.is_surely(Person.of(study.subject))]
     warnings = found.warnings
     if len(own) < len(others):
         text = tr("Exams left out, with this id but another name, birth date or sex: {count}")

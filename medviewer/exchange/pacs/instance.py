@@ -4,13 +4,14 @@ import io
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from medviewer.exchange.pacs.syntaxes import DEFLATED, IMPLICIT
+from medviewer.exchange.pacs.packing import uid_text
+from medviewer.exchange.pacs.syntaxes import BIG_ENDIAN, DEFLATED, IMPLICIT
 from medviewer.formats.dicom.header import parse_dataset, text_of
 from medviewer.formats.dicom.safe_import import pydicom
 from medviewer.formats.reading import cut_short, decoding
 
 _KEYWORDS = ("SOPClassUID", "SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID")
-_TAGS = [pydicom.tag.Tag(keyword) for keyword in _KEYWORDS]
+_TAGS = [int(pydicom.tag.Tag(keyword)) for keyword in _KEYWORDS]
 _LONGEST_KEPT = 256
 
 
@@ -30,11 +31,11 @@ def read_uids(path: Path, stream: BinaryIO, syntax: str) -> Uids:
         elements = pydicom.filereader.data_element_generator(
             stream,
             syntax == IMPLICIT,
-            syntax != pydicom.uid.ExplicitVRBigEndian,
+            syntax != BIG_ENDIAN,
             defer_size=_LONGEST_KEPT,
-            specific_tags=list(map(int, _TAGS)),  # type: ignore[arg-type]
+            specific_tags=_TAGS,  # type: ignore[arg-type]
         )
-        values = {element.tag: element.value or b"" for element in elements}
+        values = {int(element.tag): element.value or b"" for element in elements}
         if stream.tell() > stream.seek(0, io.SEEK_END):
             raise cut_short(path)
-        return Uids(*(values.get(tag, b"").decode("latin-1").strip(" \0") for tag in _TAGS))
+        return Uids(*(uid_text(values.get(tag, b"")) for tag in _TAGS))

@@ -134,7 +134,7 @@ def linked(
         peer = Peer(connection, server.calling, "requestor", server.timeout_s)
     except OSError as error:
         connection.close()
-        raise _unreachable(server, error) from error
+        raise _shut_out(server) from error
     link = Link(server, peer, cancel)
     try:
         _associate(server, peer, offers, receiving, cancel)
@@ -166,13 +166,10 @@ def _associate(
     if answer is None and isinstance(peer.wire.error, ssl.SSLError):
         raise _unreachable(server, peer.wire.error)
     if answer is None:
-        text = tr(
-            "{server} closed the connection at once. Check the port, and whether the server "
-            "expects TLS or a certificate from this computer."
-        )
-    elif not peer.is_rejected:
+        raise _shut_out(server)
+    if not peer.is_rejected:
         return
-    elif (answer.result_source, answer.diagnostic) == (1, 7):
+    if (answer.result_source, answer.diagnostic) == (1, 7):
         text = tr("{server} refused the connection: its AE title is not {called}.")
     elif answer.result_source == 3:
         text = tr("{server} is too busy to take a connection. Try again later.")
@@ -212,6 +209,14 @@ def _in_background(work: Callable[[], Any], cancel: Cancel) -> Any:
     while not wait([outcome], POLL_S).done:
         stop_if(cancel)
     return outcome.result()
+
+
+def _shut_out(server: Server) -> UnreachableError:
+    text = tr(
+        "{server} closed the connection at once. Check the port, and whether the server expects "
+        "TLS or a certificate from this computer."
+    )
+    return UnreachableError(text.format(server=server.label))
 
 
 def _silence(server: Server, seconds: float) -> UnreachableError:

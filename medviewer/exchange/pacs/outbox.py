@@ -8,8 +8,6 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from medviewer.base.errors import CancelledError, InputError, MedviewerError, UsageError, writing
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress
 from medviewer.base.storage import atomic_file, digest_of, user_folder, write_atomic
@@ -140,6 +138,8 @@ def _deliver(parcel: Parcel, progress: Progress, cancel: Cancel) -> Parcel:
 @contextmanager
 def _holding(parcel: Parcel) -> Iterator[None]:
     """Another window, or the command line, may be at the same parcel."""
+    from filelock import FileLock, Timeout
+
     try:
         with writing(_outbox()):
             (locks := _outbox() / "locks").mkdir(parents=True, exist_ok=True)

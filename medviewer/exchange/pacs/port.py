@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from medviewer.base.text import tr
+from medviewer.exchange.pacs.arrival import Arrival
 from medviewer.exchange.pacs.settings import EVERY_ADDRESS, Limits, PacsError, Tls
 from medviewer.exchange.pacs.shelf import Shelf
 from medviewer.exchange.pacs.status import printable
 from medviewer.exchange.pacs.syntaxes import TAKEN, VERIFICATION, is_storage
 from medviewer.exchange.pacs.tls import server_context
-from medviewer.exchange.pacs.wire import POLL_S, Arrival, Peer
+from medviewer.exchange.pacs.wire import POLL_S, Intake, Peer
 
 # isort: split
 from pynetdicom import build_context, evt
@@ -45,11 +46,11 @@ class Door:
 def opened(address: str, number: int, tls: Tls | None, door: Door) -> Iterator[int]:
     """Yields the port's number. When it ends, nothing more is written."""
     with _ports_lock:
-        port = next((one for one in _ports if one.serves(address, number, tls)), None)
+        port = next((one for one in _ports if one.serves(address, number, tls, door)), None)
         if not port:
             _ports.append(port := _Port(address, number, tls, door))
         else:
-            port.doors = [door, *port.doors]
+            port.doors = sorted([door, *port.doors], key=lambda one: not one.shelf.study_uid)
     try:
         yield port.number
     finally:
@@ -89,9 +90,11 @@ class _Port:
         self.thread = threading.Thread(target=self._accept, name="pacs port", daemon=True)
         self.thread.start()
 
-    def serves(self, address: str, number: int, tls: Tls | None) -> bool:
+    def serves(self, address: str, number: int, tls: Tls | None, door: Door) -> bool:
+        if not door.shelf.study_uid and not all(one.shelf.study_uid for one in self.doors):
+            return False  # A second listener.
         is_there = self._address in (address, EVERY_ADDRESS, "::")
-        return is_there and number == self.number and bool(tls) == bool(self._tls)
+        return is_there and number == self.number and tls == self._tls
 
     def _accept(self) -> None:
         with self._socket:
@@ -192,12 +195,12 @@ def _contexts(request: Any) -> list[Any]:
     return [build_context(sop_class, syntaxes) for sop_class, syntaxes in chosen.items()]
 
 
-def _paced(door: Door, caller: str) -> Callable[[str, str, str], Arrival]:
+def _paced(door: Door, caller: str) -> Intake:
     def intake(sop_class: str, instance: str, syntax: str) -> Arrival:
         with _ports_lock:
             due = max(door.next_image_at, time.monotonic())
             door.next_image_at = due + 1 / door.shelf.limits.images_per_second
         time.sleep(max(0, due - time.monotonic()))
-        return door.shelf.intake(caller)(sop_class, instance, syntax)
+        return Arrival(door.shelf, caller, sop_class, instance, syntax)
 
     return intake

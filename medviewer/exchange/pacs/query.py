@@ -75,8 +75,8 @@ def date_range(text: str) -> tuple[str, str]:
     ends = _BETWEEN.split(plain(text).lower(), maxsplit=1)
     if len(ends) == 1 and len(numbers := re.findall(r"\d+", ends[0])) == 6:
         ends = ["-".join(numbers[:3]), "-".join(numbers[3:])]
-    first, last = _days(ends[0].strip())[0], _days(ends[-1].strip())[1]
-    return (last, first) if last and first > last else (first, last)
+    start, end = _days(ends[0].strip()), _days(ends[-1].strip())
+    return (end[0], start[1]) if "" < end[1] < start[0] else (start[0], end[1])
 
 
 def _days(text: str) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from io import BytesIO
+from io import SEEK_END, BytesIO
 from pathlib import Path
 
 from medviewer.base.errors import InputError
@@ -14,6 +14,7 @@ from medviewer.exchange.pacs.instance import Uids, read_uids
 from medviewer.exchange.pacs.link import BrokenError, Link, UnreachableError, linked
 from medviewer.exchange.pacs.settings import Server
 from medviewer.exchange.pacs.syntaxes import (
+    BIG_ENDIAN,
     DEFLATED,
     EXPLICIT,
     IMPLICIT,
@@ -22,7 +23,7 @@ from medviewer.exchange.pacs.syntaxes import (
     is_storage,
     name_of,
 )
-from medviewer.formats.dicom.header import parse_dataset
+from medviewer.formats.dicom.header import Dataset, parse_dataset
 from medviewer.formats.dicom.safe_import import pydicom
 from medviewer.formats.images.kinds import HEAD_BYTES, sniff
 from medviewer.formats.reading import decoding, open_input
@@ -53,6 +54,8 @@ class _File:
     uids: Uids
     syntax: str
     start: int
+    is_odd: bool
+    """Some scanners leave a value unpadded. A file gets away with that, but no message does."""
 
     @property
     def syntaxes(self) -> tuple[str, ...]:
@@ -119,12 +122,13 @@ def _read(path: Path) -> _File:
         syntax = syntax or parse_dataset(path, stream).file_meta.TransferSyntaxUID
         stream.seek(start)
         uids = read_uids(path, stream, syntax)
+        size = stream.seek(0, SEEK_END) - start
     named = (uids.sop_class, uids.instance, syntax)
     if not all(x.isascii() and 0 < len(x) <= _LONGEST_UID for x in named):
         raise InputError(path, tr("has no valid SOP Class UID or SOP Instance UID"))
     if not is_storage(uids.sop_class):
         raise InputError(path, tr("is not a kind of object that a PACS stores"))
-    return _File(path, uids, syntax, start)
+    return _File(path, uids, syntax, start, bool(size % 2))
 
 
 def _offers(files: Iterable[_File]) -> tuple[list[Offer], int]:
@@ -150,7 +154,7 @@ def _store(link: Link, file: _File, server: Server) -> Sent:
     request.AffectedSOPClassUID = pydicom.uid.UID(file.uids.sop_class)
     request.AffectedSOPInstanceUID = pydicom.uid.UID(file.uids.instance)
     with decoding(file.path):
-        if syntax == file.syntax != DEFLATED:
+        if syntax == file.syntax and not file.is_odd:
             request._dataset_path = file.path, file.start
         else:
             request.DataSet = BytesIO(_encoded(file, syntax))
@@ -164,11 +168,23 @@ def _store(link: Link, file: _File, server: Server) -> Sent:
 
 
 def _encoded(file: _File, syntax: str) -> bytes:
-    if syntax == DEFLATED:  # A file may end on an odd byte, but a message may not.
-        content = file.path.read_bytes()[file.start :]
-        return content + b"\0" * (len(content) % 2)
+    if syntax == DEFLATED:
+        return file.path.read_bytes()[file.start :] + b"\0"
     dataset = pydicom.dcmread(file.path, force=True)
-    if (content := encode(dataset, syntax == IMPLICIT, True)) is None:
+    if file.is_odd:
+        _pad(dataset)
+    if (content := encode(dataset, syntax == IMPLICIT, syntax != BIG_ENDIAN)) is None:
         text = tr("cannot be put into the encoding “{syntax}”, which the server asks for")
         raise InputError(file.path, text.format(syntax=name_of(syntax)))
     return content
+
+
+def _pad(dataset: Dataset) -> None:
+    for raw in list(dataset.values()):
+        if raw.is_raw and len(raw.value or b"") % 2:
+            element = dataset[raw.tag]  # Once it is decoded, pydicom pads a text.
+            if isinstance(element.value, bytes):
+                element.value += b"\0" * (len(element.value) % 2)
+        if not (element := dataset.get_item(raw.tag)).is_raw and element.VR == "SQ":
+            for item in element.value:
+                _pad(item)

@@ -14,7 +14,7 @@ uid = pydicom.uid
 VERIFICATION = uid.UID("1.2.840.10008.1.1")
 FIND, MOVE, GET = (uid.UID(f"1.2.840.10008.5.1.4.1.2.2.{number}") for number in (1, 2, 3))
 IMPLICIT, EXPLICIT = uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian
-DEFLATED = uid.DeflatedExplicitVRLittleEndian
+DEFLATED, BIG_ENDIAN = uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian
 MOST_CONTEXTS = 128
 Offer = tuple[str, tuple[str, ...]]
 """A SOP class, with the transfer syntaxes of which the server may choose one."""
@@ -24,7 +24,7 @@ _PLAIN = ((EXPLICIT, IMPLICIT), (IMPLICIT,))
 _STILL = (
     uid.JPEGLosslessSV1, uid.JPEGBaseline8Bit, uid.JPEG2000Lossless, uid.RLELossless,
     uid.JPEGLSLossless, uid.JPEG2000, uid.JPEGExtended12Bit, uid.JPEGLossless,
-    uid.JPEGLSNearLossless, uid.ExplicitVRBigEndian, DEFLATED, uid.HTJ2KLossless,
+    uid.JPEGLSNearLossless, BIG_ENDIAN, DEFLATED, uid.HTJ2KLossless,
     uid.HTJ2KLosslessRPCL, uid.HTJ2K,
 )  # fmt: skip
 _VIDEO = tuple(sorted(uid.MPEGTransferSyntaxes, key=lambda one: ("F" in one.keyword, one)))
@@ -95,5 +95,5 @@ def _syntaxes_of(sop_class: str) -> list[tuple[str, ...]]:
     if name.startswith("Video"):
         return [*video[:7], *_PLAIN, *still, *video[7:]]
     if not re.search(r"Image|Volume|Segmentation|Map|Dose|^\d", name):
-        return [*_PLAIN, (DEFLATED,), (uid.ExplicitVRBigEndian,)]
+        return [*_PLAIN, (DEFLATED,), (BIG_ENDIAN,)]
     return [_PLAIN[0], *still[:3], _PLAIN[1], *still[3:], *(video * ("Multi-frame" in name))]

@@ -6,20 +6,18 @@ for each image. These subclasses replace just that.
 """
 
 import socket
+import struct
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from io import BytesIO
 from typing import Any, Protocol
 
-from medviewer.formats.dicom.safe_import import pydicom
+from medviewer.exchange.pacs.packing import Command  # It imports pydicom safely, so it is first.
 
 # isort: split
 from pynetdicom import AE, Association
 from pynetdicom.dimse import DIMSEServiceProvider
-from pynetdicom.dimse_messages import C_STORE_RQ
-from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.dul import DULServiceProvider
 from pynetdicom.pdu_primitives import P_DATA
 from pynetdicom.transport import AddressInformation, AssociationSocket
@@ -32,11 +30,13 @@ _LARGEST_ANSWER, _LARGEST_REQUEST = 2**24, 2**16
 _MOST_WAITING_REQUESTS = 64
 _HEADER = 6
 _TURN_S = 0.002
+_RECOUNT_S = 1
 _A_ABORT = bytes.fromhex("07000000000400000000")
+_DATA = 4
 _COMMAND, _LAST = 1, 2
 
 
-class Arrival(Protocol):
+class Sink(Protocol):
     """One image on its way in."""
 
     def write(self, fragment: memoryview) -> None: ...
@@ -44,7 +44,7 @@ class Arrival(Protocol):
     def discard(self) -> None: ...
 
 
-Intake = Callable[[str, str, str], Arrival]
+Intake = Callable[[str, str, str], Sink]
 """Called with an image's SOP class, instance UID and transfer syntax."""
 
 
@@ -102,10 +102,13 @@ class _Reactor(DULServiceProvider):
 
 
 class _Wire(AssociationSocket):
-    """Hands on whole PDUs only, so that nothing above it ever blocks."""
+    """Hands on whole PDUs only, so that nothing above it ever blocks.
+
+    Data that arrives in an established association changes no state, and skips the state machine.
+    """
 
     def __init__(self, peer: Peer, connection: socket.socket, timeout_s: float) -> None:
-        self.connection, self._timeout_s = connection, timeout_s
+        self.connection, self._peer, self._timeout_s = connection, peer, timeout_s
         self.is_closing, self.active_at = False, time.monotonic()
         self.error: OSError | None = None
         self._buffer = bytearray()
@@ -132,8 +135,18 @@ class _Wire(AssociationSocket):
             time.sleep(_TURN_S)
             return False
         try:
-            while not self.is_closing and not self._holds_pdu():
-                self._read()
+            while not self.is_closing:
+                if not self.provider_queue.empty():
+                    return False
+                if not (end := self._end_of_pdu()):
+                    self._read()
+                elif (
+                    self._buffer[0] == _DATA
+                    and self._peer.dul.state_machine.current_state == "Sta6"
+                ):
+                    self._pass_data(self.recv(end))
+                else:
+                    break
         except TimeoutError as error:
             if error.errno is None:
                 return False
@@ -142,7 +155,8 @@ class _Wire(AssociationSocket):
             self.error, self.is_closing = error, True
         if self.is_closing:
             with suppress(OSError):
-                self.connection.send(_A_ABORT)
+                if not self.error:  # After half a PDU, it would be taken for the rest.
+                    self.connection.send(_A_ABORT)
             self._buffer.clear()  # An empty read is how pynetdicom learns of the end.
         return True
 
@@ -159,7 +173,7 @@ class _Wire(AssociationSocket):
             except OSError as error:
                 is_slow = isinstance(error, TimeoutError) and error.errno is None
                 if not is_slow or self.is_closing or self.silent_s > self._timeout_s:
-                    self.error = error
+                    self.error, self.is_closing = error, True
                     self.event_queue.put("Evt17")
                     return
 
@@ -167,13 +181,24 @@ class _Wire(AssociationSocket):
     def silent_s(self) -> float:
         return time.monotonic() - self.active_at
 
-    def _holds_pdu(self) -> bool:
+    def _end_of_pdu(self) -> int:
+        """0 until a whole one is here."""
         if len(self._buffer) < _HEADER:
-            return False
-        length = int.from_bytes(self._buffer[2:_HEADER])
-        if length > _LARGEST_PDU or not 1 <= self._buffer[0] <= _A_ABORT[0]:
+            return 0
+        end = _HEADER + int.from_bytes(self._buffer[2:_HEADER])
+        if end > _LARGEST_PDU or not 1 <= self._buffer[0] <= _A_ABORT[0]:
             raise ConnectionAbortedError
-        return len(self._buffer) >= _HEADER + length
+        return end * (len(self._buffer) >= end)
+
+    def _pass_data(self, pdu: bytearray) -> None:
+        items = memoryview(pdu)[_HEADER:]
+        while items and not self.is_closing:
+            end = 4 + int.from_bytes(items[:4])
+            if not _HEADER <= end <= len(items):
+                raise ConnectionAbortedError
+            self._peer.messages.take(items[4], items[5:end])
+            items = items[end:]
+        self._peer.dul._idle_timer.restart()
 
     def _read(self) -> None:
         if not (received := self.connection.recv(2 * PDU_BYTES)):
@@ -190,20 +215,25 @@ class _Messages(DIMSEServiceProvider):
 
     def __init__(self, peer: Peer) -> None:
         super().__init__(peer)
-        self._peer, self._held = peer, 0
-        self._image: tuple[Arrival, Any] | None = None
+        self._peer, self._held, self._command = peer, 0, b""
+        self._image: tuple[Sink, Command] | None = None
+        self._counted_at = 0.0
 
     @property
     def maximum_pdu_size(self) -> int:
         return min(super().maximum_pdu_size or PDU_BYTES, PDU_BYTES)
 
     def receive_primitive(self, primitive: P_DATA) -> None:
+        for context_id, value in primitive.presentation_data_value_list:
+            self.take(context_id, memoryview(value))
+
+    def take(self, context_id: int, value: memoryview) -> None:
+        """One fragment of a message, whose first byte says which."""
         try:
-            for context_id, value in primitive.presentation_data_value_list:
-                if self._image:
-                    self._take_image(*self._image, value)
-                else:
-                    self._take_message(context_id, value)
+            if self._image:
+                self._take_image(context_id, value, *self._image)
+            else:
+                self._take_message(context_id, value)
         except Exception:
             self._peer.hang_up()
 
@@ -212,47 +242,47 @@ class _Messages(DIMSEServiceProvider):
             self._image[0].discard()
             self._image = None
 
-    def _take_message(self, context_id: int, value: bytes) -> None:
+    def _take_message(self, context_id: int, value: memoryview) -> None:
         self._held += len(value)
         if self._held > (_LARGEST_REQUEST if self._peer.is_acceptor else _LARGEST_ANSWER):
             raise ConnectionAbortedError
         if self._peer.is_acceptor and self.msg_queue.qsize() > _MOST_WAITING_REQUESTS:
             raise ConnectionAbortedError
-        single = P_DATA()
-        single.presentation_data_value_list.append((context_id, value))
-        super().receive_primitive(single)
-        if isinstance(self.message, C_STORE_RQ):
-            if not self._peer.intake:
-                raise ConnectionAbortedError
-            context, command = self._peer._accepted_cx[context_id], self.message.command_set
-            uids = command.AffectedSOPClassUID, command.AffectedSOPInstanceUID
-            self._image = self._peer.intake(*uids, context.transfer_syntax[0]), self.message
-            self.message = None
-        if self.message is None:
+        if not value[0] & _COMMAND:
+            super().receive_primitive(_data(context_id, bytes(value)))
+        else:
+            self._command += value[1:]
+            if value[0] & _LAST:
+                self._take_command(context_id, self._command)
+                self._command = b""
+        if self.message is None and not self._command:
             self._held = 0
 
-    def _take_image(self, arrival: Arrival, request: Any, value: bytes) -> None:
+    def _take_command(self, context_id: int, encoded: bytes) -> None:
+        command = Command.read(encoded)
+        if command.brings_image:
+            if not self._peer.intake:
+                raise ConnectionAbortedError
+            syntax = self._peer._accepted_cx[context_id].transfer_syntax[0]
+            self._image = self._peer.intake(*command.uids, syntax), command
+        elif not command.only_counts or time.monotonic() > self._counted_at + _RECOUNT_S:
+            self._counted_at = time.monotonic()
+            super().receive_primitive(_data(context_id, bytes([_COMMAND | _LAST]) + encoded))
+
+    def _take_image(
+        self, context_id: int, value: memoryview, arrival: Sink, command: Command
+    ) -> None:
         if value[0] & _COMMAND:
             raise ConnectionAbortedError
-        arrival.write(memoryview(value)[1:])
+        arrival.write(value[1:])
         if value[0] & _LAST:
-            status, comment = arrival.finish()
-            self._image, command = None, request.command_set
-            answer = C_STORE()
-            answer.MessageIDBeingRespondedTo = command.MessageID
-            answer.AffectedSOPClassUID = command.AffectedSOPClassUID
-            answer.AffectedSOPInstanceUID = command.AffectedSOPInstanceUID
-            answer.Status, answer.ErrorComment = status, comment or None
-            self.send_msg(answer, request.context_id)
+            answer, self._image = command.answer(*arrival.finish()), None
+            size = len(answer) + 2
+            head = struct.pack(">BxIIBB", _DATA, size + 4, size, context_id, _COMMAND | _LAST)
+            self._peer.wire.send(head + answer)
 
 
-def identifier(values: dict[str, bytes]) -> BytesIO:
-    """In implicit VR, from texts that are already encoded."""
-    stream = pydicom.filebase.DicomBytesIO()
-    stream.is_implicit_VR = stream.is_little_endian = True
-    for tag, value in sorted((pydicom.tag.Tag(key), value) for key, value in values.items()):
-        padding = b"\0" if pydicom.datadict.dictionary_VR(tag) == "UI" else b" "
-        even = value + padding * (len(value) % 2)
-        element = pydicom.dataelem.RawDataElement(tag, None, len(even), even, 0, True, True)
-        pydicom.filewriter.write_data_element(stream, element)
-    return BytesIO(stream.getvalue())
+def _data(context_id: int, value: bytes) -> P_DATA:
+    primitive = P_DATA()
+    primitive.presentation_data_value_list.append((context_id, value))
+    return primitive

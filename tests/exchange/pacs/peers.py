@@ -196,9 +196,9 @@ class Relay:
     Once that server is gone, so are the relay's connections, and later ones are passed freely.
     """
 
-    def __init__(self, port, after_bytes):
+    def __init__(self, port, after_bytes, own_port=0):
         self._target, self._left, self.reached = port, after_bytes, threading.Event()
-        self._socket = socket.create_server((HERE, 0))
+        self._socket = socket.create_server((HERE, own_port))
         self._socket.settimeout(0.05)
         self.port = self._socket.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
