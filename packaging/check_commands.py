@@ -122,7 +122,7 @@ def check_report(program: Program, data: Path) -> None:
 
 
 def check_exports(program: Program, data: Path) -> None:
-    """highdicom, SimpleITK and openpyxl each read data files of their own."""
+    """highdicom and openpyxl each read data files of their own."""
     mass = demo_mass(program)
     for kind in ("dicom-seg", "dicom-sr", "nrrd"):
         program.run("convert", mass, "--to", kind, "--out", kind)
@@ -133,7 +133,7 @@ def check_exports(program: Program, data: Path) -> None:
 
 
 def check_deidentify(program: Program, data: Path) -> str:
-    """A scan with a name in its pixels, and the two formats that pass through temporary files."""
+    """A scan with a name in its pixels, a clip, which passes through a temporary file, and a volume."""
     source, copy = program.scratch / "原件", program.scratch / "副本"
     source.mkdir()
     scan = Path(shutil.copy(data / "dicom" / "us" / "OBXXXX1A.dcm", source))

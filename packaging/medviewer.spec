@@ -30,7 +30,7 @@ EXCLUDED = [
     *("__main__", "medviewer"),
     *("readline", "dbm", "pingouin", "libjpeg", "torchvision_extra_decoders"),  # GPL, or link to it
     "av",  # Its wheels carry GPL encoders.
-    *("radiomics", "pywt", "skimage", "pykwalify", "dask", "distributed"),
+    *("radiomics", "SimpleITK", "pywt", "skimage", "pykwalify", "dask", "distributed"),
     *UNUSED_MODULES,
     *("seaborn", "xarray", "pytest", "IPython", "tkinter", "gmpy2"),
     *("PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtUiTools"),

@@ -31,7 +31,6 @@ _SUPPLIED = {
 _CARRIED = {
     "pyside6_essentials": ("ICU",),
     "python_gdcm": ("GDCM", "OpenSSL-1.1"),
-    "simpleitk": ("GDCM",),
 }
 _CARRIED_LICENCES = {"GDCM": "BSD-3-Clause and others", "ICU": "Unicode", "OpenSSL-1.1": "OpenSSL"}
 _PREFACE = """\

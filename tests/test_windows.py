@@ -155,13 +155,14 @@ def test_volumes_and_videos_work_for_a_user_with_a_chinese_name(tmp_path, system
     assert [open_image(copy).frame_count for copy in tmp_path.glob("out/*/*.avi")] == [4]
 
 
-def test_with_no_plain_temporary_folder_a_sound_volume_is_not_called_damaged(
+def test_with_no_plain_temporary_folder_a_volume_opens_and_a_clip_says_what_to_do(
     tmp_path, system_temp, monkeypatch
 ):
     (path := tmp_path / "a.nrrd").write_bytes(nrrd_bytes(PIXELS, None))
     monkeypatch.setenv("SYSTEMROOT", str(tmp_path / "absent"))
-    with pytest.raises(InputError, match="set TEMP"):
-        open_image(path)
+    assert np.array_equal(open_image(path).read_frame(0).values, PIXELS)
+    with pytest.raises(OSError, match="set TEMP"), temporary.temporary_folder():
+        pass
 
 
 def test_commands_work_on_paths_of_over_260_characters(tmp_path, monkeypatch):

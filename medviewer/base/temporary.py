@@ -14,7 +14,7 @@ from medviewer.base.held import remove
 from medviewer.base.text import tr
 
 _NEEDS_ASCII = sys.platform == "win32"
-"""There, ITK and OpenCV misread any other path, such as a Chinese user's own temporary folder."""
+"""There, OpenCV misreads any other path, such as a Chinese user's own temporary folder."""
 
 
 @contextmanager

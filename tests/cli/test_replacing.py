@@ -230,8 +230,7 @@ sys.exit(main(sys.argv[2:]))
 @pytest.mark.parametrize(
     ("words", "room_bytes"),
     [
-        ("convert cohort/0.png --to nrrd --out out", 8200),
-        ("convert cohort/0.png --to nrrd --out out", 2000),
+        ("convert cohort/0.png --to nrrd --out out", 250),
         ("features cases --jobs 1 --out out/t.xlsx", 60_000),
         ("deidentify clip.avi --no-mask --out out", 15_000),
     ],

@@ -13,8 +13,8 @@ PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text
     "project"
 ]
 EXTRA_OF = {"medviewer.deep": "train", "medviewer.batch.dask": "dask"}
-# PyRadiomics cannot be an extra: it builds only without pip's isolation.
-BY_HAND = {"radiomics"}
+# PyRadiomics cannot be an extra: it builds only without pip's isolation. It brings SimpleITK.
+BY_HAND = {"radiomics", "SimpleITK"}
 # pydicom finds this codec itself.
 PLUGINS = {"pyjpegls"}
 

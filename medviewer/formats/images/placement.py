@@ -15,7 +15,8 @@ from medviewer.core.image import Image
 from medviewer.core.types import Array, Spacing
 from medviewer.formats.images.frames import unknown_frame
 from medviewer.formats.images.marks import is_filler, valid_spacing
-from medviewer.formats.images.volume import Geometry, geometry_of
+from medviewer.formats.images.volume import geometry_of
+from medviewer.formats.images.voxels.stored import Geometry
 
 _SLACK = 0.02
 """Of a pixel. Headers round their numbers."""

@@ -1,0 +1,1 @@
+"""How NRRD, NIfTI and MetaImage files store their voxels. The tests compare them with ITK."""
