@@ -45,3 +45,10 @@ def test_no_dialog_opens_larger_than_the_screen(window):
     dialog.resize(5000, 4000)
     dialog.open()
     assert window.screen().availableGeometry().contains(dialog.geometry())
+
+
+def test_the_pages_buttons_leave_room_for_every_menu(qtbot, small):
+    qtbot.wait(10)
+    bar, buttons = small.menuBar(), small.shell.layout.page_buttons
+    assert 0 < bar.actionGeometry(bar.actions()[-1]).right() < buttons.x()
+    assert buttons.width() == buttons.sizeHint().width()

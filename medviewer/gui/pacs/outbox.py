@@ -32,8 +32,7 @@ class Outbox(QObject):
         self._posting, self._is_reading = 0, False
         self.progress = station.progress_row("pacs send")
         self.progress.running_changed.connect(self.changed)
-        layout = self._shell.layout
-        layout.page_changed.connect(lambda: layout.page == PAGE and self._shell.withdraw(_NOTICE))
+        self._shell.layout.page_changed.connect(self._on_page)
         self._read_again()
 
     @property
@@ -140,6 +139,10 @@ class Outbox(QObject):
             ]
             self._shell.notify(text.format(count=len(parcels)), "warning", replies, _NOTICE)
         else:
+            self._shell.withdraw(_NOTICE)
+
+    def _on_page(self) -> None:
+        if self._shell.layout.page == PAGE:  # Its tab counts them.
             self._shell.withdraw(_NOTICE)
 
     def _retry(self) -> None:

@@ -45,7 +45,7 @@ class Priors(QObject):
         super().__init__(station)
         self._station, self._shell, self._chart = station, station.shell, chart
         self._patient_id = ""
-        chart.changed.connect(lambda: self._has_moved_on and self._shell.withdraw(_NOTICE))
+        chart.changed.connect(lambda: self._shell.withdraw(_NOTICE) if self._has_moved_on else None)
 
     @property
     def _has_moved_on(self) -> bool:

@@ -25,7 +25,7 @@ from medviewer.exchange.pacs.settings import (
     read_listening,
 )
 from medviewer.gui.look import theme
-from medviewer.gui.look.path_field import PathField, browse_folder
+from medviewer.gui.look.path_field import Browse, PathField, browse_folder
 from medviewer.gui.look.widgets import button, label
 from medviewer.gui.pacs.arrivals import Arrivals
 from medviewer.gui.pacs.servers import typed_port
@@ -43,10 +43,11 @@ class ReceiveTab(QScrollArea):
         self._station, self._arrivals = station, arrivals
         self._receiver, self._watcher = receiver, watcher
         self._stored: Listening | None = None
-        browse = {tr("Browse…"): browse_folder}
+        browse: dict[str, Browse] = {tr("Browse…"): browse_folder}
         self.receiving = QCheckBox(tr("Receive from these scanners"))
         self.scanners = _Scanners()
-        self.port = QLineEdit(str(DEFAULT_PORT), maximumWidth=90)
+        self.port = QLineEdit(str(DEFAULT_PORT))
+        self.port.setMaximumWidth(90)
         self.watching = QCheckBox(tr("Watch the folder that a recorder writes to"))
         self.watched = PathField(tr("Folder"), browse)
         self.watched.set_path(watcher.folder)
@@ -77,15 +78,15 @@ class ReceiveTab(QScrollArea):
             widget.setContentsMargins(0, 16 * (form.rowCount() > 1), 0, 0)
 
         heading(tr("From a scanner"))
+        form.addRow(label(told.format(title=OWN_TITLE), "muted"))
         form.addRow(tr("Scanners"), self.scanners)
         form.addRow(tr("Port"), self.port)
-        form.addRow("", label(told.format(title=OWN_TITLE), "muted"))
         for widget in (self.receiving, self.receiving_state, self.refusal):
-            form.addRow("", widget)
+            form.addRow(widget)
         heading(tr("From a scope's recorder"))
         form.addRow(tr("Folder"), self.watched)
         for widget in (self.watching, self.watching_state):
-            form.addRow("", widget)
+            form.addRow(widget)
         heading(tr("Fetched and received images are kept in"))
         form.addRow(tr("Folder"), self.library)
         form.addRow(self.failure)

@@ -54,10 +54,10 @@ _COLUMNS = (
     (tr_later("Born"), 13),
     (tr_later("Sex"), 7),
     (tr_later("Exam date"), 13),
-    (tr_later("Modality"), 13),
+    (tr_later("Exam"), 26),
+    (tr_later("Modality"), 12),
     (tr_later("Images"), 10),
-    (tr_later("Accession number"), 19),
-    (tr_later("Exam"), 20),
+    (tr_later("Accession number"), 18),
 )
 
 
@@ -69,7 +69,7 @@ class SearchTab(QWidget):
         self._asked: Server | None = None
         """The server that the rows are of."""
         self.fields = {name: QLineEdit(clearButtonEnabled=True) for name in _FIELDS}
-        self.fields["date"].setPlaceholderText(tr("today, 2024-03, 2023..2024"))
+        self.fields["date"].setPlaceholderText(tr("today, or 2024-03"))
         self.modality = QComboBox()
         for code, name in _MODALITIES.items():
             self.modality.addItem(tr(name), code)
@@ -238,8 +238,8 @@ def _row(study: Study) -> tuple[str, ...]:
         iso_date(subject.birth_date),
         {"F": tr("F"), "M": tr("M")}.get(subject.sex, subject.sex),
         iso_date(study.date),
+        study.description,
         ", ".join(study.modalities),
         "" if study.images is None else str(study.images),
         study.accession,
-        study.description,
     )

@@ -54,13 +54,13 @@ class SendRow(QWidget):
         column.addLayout(row)
         column.addWidget(self.state)
         column.addWidget(self.left_out)
-        self.destroyed.connect(lambda: [shell.workers.cancel(own) for own in (key, f"{key} state")])
+        self.destroyed.connect(lambda: shell.workers.cancel(key))
         outbox.changed.connect(self._look)
         station.servers_changed.connect(self._look)
         self.hide()
 
     def present(self, signed: Sequence[Signed], files: Sequence[Path]) -> None:
-        self._shell.workers.cancel(f"{self._key} state")
+        self._shell.workers.cancel(self._key)
         self._exam = None
         self.hide()
         if signed and self._station.servers:
@@ -90,7 +90,7 @@ class SendRow(QWidget):
                 lambda *_: {key: sent_at(key) for key in keys},
                 self._show,
                 lane=LANE,
-                key=f"{self._key} state",
+                key=self._key,
             )
 
     def _show(self, times: dict[str, str]) -> None:

@@ -56,7 +56,7 @@ class Receiver(_Source):
         """Touched in the lane alone, and once that has ended."""
         self._arrived.connect(lambda root, file: arrivals.add(root, [file]))
         self._refused.connect(self._keep_refusal)
-        station.library_changed.connect(lambda: self.is_on and self.start())
+        station.library_changed.connect(lambda: self.start() if self.is_on else None)
         self._shell.closed.connect(self._close_port)
         if self._shell.settings.get(_RECEIVING, False):
             self.start()
@@ -76,7 +76,7 @@ class Receiver(_Source):
                 raise MedviewerError(tr("No scanner is named."))
             listener = Listener(
                 replace(stored, folder=library),
-                on_image=lambda one: one.is_new and self._arrived.emit(library, one.path),
+                on_image=lambda one: self._arrived.emit(library, one.path) if one.is_new else None,
                 on_refusal=self._refused.emit,
             )
             listener.start()

@@ -13,7 +13,10 @@ _PLACE = Qt.ItemDataRole.UserRole
 class Table(QTreeWidget):
     def __init__(self, columns: Sequence[tuple[str, int]]) -> None:
         """Each column's title, and its width in letters."""
-        super().__init__(rootIsDecorated=False, uniformRowHeights=True, alternatingRowColors=True)
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setAlternatingRowColors(True)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setStyleSheet("QTreeView::item { padding: 3px; }")
         self.setHeaderLabels([title for title, _ in columns])

@@ -27,6 +27,8 @@ from medviewer.gui.shell.settings import Settings
 IMAGES_PAGE = "images"
 _COLUMNS_PX = [230, 800, 330]
 _NARROW_PX, _NARROW_SIDE_PX = 1150, 260
+_CAPTIONED_PAGES_PX = 1000
+"""In a narrower window, the pages' captions would push menus out of the bar."""
 Content = QWidget | Callable[[], QWidget]
 """A widget, or a function that makes it when it is first needed."""
 
@@ -47,6 +49,7 @@ class Layout(QWidget):
         self.header.setFixedHeight(self.fontMetrics().height() + 10)  # held free, as the toolbar is
         self._header_row = _box(QHBoxLayout(self.header))
         self.page_buttons = QWidget()
+        self._page_style = Qt.ToolButtonStyle.ToolButtonTextBesideIcon
         self.toolbar = QToolBar()
         self.toolbar.setIconSize(QSize(20, 20))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -149,7 +152,8 @@ class Layout(QWidget):
         button.setText(title)
         button.setCheckable(True)
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        button.setToolTip(title)
+        button.setToolButtonStyle(self._page_style)
         button.setIcon(load_icon(icon))
         button.clicked.connect(lambda: self.show_page(page_id))
         self._page_group.addButton(button)
@@ -205,6 +209,14 @@ class Layout(QWidget):
             left, _, right = self._columns.sizes() if event.oldSize().isValid() else _COLUMNS_PX
             right = _NARROW_SIDE_PX if narrow else max(right, _COLUMNS_PX[2])
             self._columns.setSizes([left, event.size().width() - left - right - 2, right])
+        captioned = event.size().width() >= _CAPTIONED_PAGES_PX
+        style = styles.ToolButtonTextBesideIcon if captioned else styles.ToolButtonIconOnly
+        if style != self._page_style:
+            self._page_style = style
+            self.page_buttons.hide()  # The menu bar measures it only as it is shown.
+            for button, _ in self._pages.values():
+                button.setToolButtonStyle(style)
+            self.page_buttons.show()
 
     def _withholds(self, holder: "_Deferred") -> bool:
         return self._withheld and holder.revealing

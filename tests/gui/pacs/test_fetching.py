@@ -57,7 +57,7 @@ def test_a_search_by_each_field_and_what_a_blind_reader_sees(desk, orthanc, tmp_
     desk.set_server(orthanc.server)
 
     (row,) = desk.search(name="张三")
-    assert row[:3] + row[4:8] == [
+    assert row[:3] + row[4:5] + row[6:] == [
         "Zhang San 张 三",
         "P001",
         "1970-03-25",
