@@ -3,6 +3,7 @@
 import argparse
 import signal
 import threading
+from datetime import datetime
 from pathlib import Path
 
 from medviewer.base.errors import UsageError
@@ -165,9 +166,9 @@ def _find(args: argparse.Namespace) -> int:
             what = " ".join(study.modalities), study.accession, str(study.images or ""), study.uid
             rows.append(list(map(printable, who + what)))
     if rows:
-        header = tr("Date"), tr("Patient ID"), tr("Name"), tr("Modality"), tr("Accession number")
+        header = tr("Date"), tr("Patient ID"), tr("Patient"), tr("Modality"), tr("Accession number")
         print_table([*header, tr("Images"), "Study Instance UID"], rows)
-    for warning in found.warnings if found.studies else [tr("No exam was found.")]:
+    for warning in (*found.warnings, *([] if found.studies else [tr("No exam was found.")])):
         print_message(warning)
     return 0
 
@@ -221,12 +222,16 @@ def _listen(args: argparse.Namespace) -> int:
         with printing:
             if arrived.is_new:
                 print_result(str(arrived.path))
-            if arrived.is_twin:
-                print_message(twin_warning(arrived))
+        if arrived.is_twin:
+            log(twin_warning(arrived))
+
+    def log(text: str) -> None:
+        with printing:
+            print_message(f"{datetime.now():%Y-%m-%d %H:%M:%S} {text}")
 
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, lambda *_: stopped.set())
-    with Listener(listening, show, print_message) as listener:
+    with Listener(listening, show, log) as listener:
         text = tr("Listening on {address}, port {port}, for {callers}. Ctrl+C stops.")
         names = ", ".join(map(str, callers))
         print_message(text.format(address=listening.address, port=listener.port, callers=names))

@@ -31,6 +31,7 @@ from pynetdicom.dimse_primitives import C_GET, C_MOVE
 
 _LIMITS = Limits(images_per_second=math.inf, connections_per_minute=1_000_000)
 _COUNTS = [f"NumberOf{x}Suboperations" for x in ("Remaining", "Completed", "Failed", "Warning")]
+_FAREWELL_S = 1
 _moving = threading.Lock()
 """One C-MOVE at a time: a server that calls back does not say for which."""
 
@@ -121,6 +122,8 @@ class _Fetch:
             own_address = link.peer.wire.connection.getsockname()[0]
             with opened(own_address, server.move_port, server.tls, door):
                 self._ask(link, request, context)
+                for peer in list(door.peers):  # An abort would be an error in the server's log.
+                    peer.dul.join(_FAREWELL_S)
 
     def outcome(self) -> Fetched:
         if not self._is_whole():

@@ -61,18 +61,23 @@ def find_studies(server: Server, query: Query, cancel: Cancel = never_cancel) ->
         "PatientID": plain(query.patient_id),
         "AccessionNumber": plain(query.accession),
         "StudyDate": first if first == last else f"{first}-{last}",
-        "ModalitiesInStudy": "\\".join(query.modalities),
     }
     spellings = [keys | {"PatientName": name} for name in _name_patterns(query.name)]
-    found = _search(server, spellings, cancel)
+    # Few servers match a list of modalities.
+    answers = [
+        _search(server, [one | {"ModalitiesInStudy": modality} for one in spellings], cancel)
+        for modality in query.modalities or [""]
+    ]
+    warnings = list(dict.fromkeys(text for found in answers for text in found.warnings))
     # A server may ignore an optional key, or read a character that it lacks as a wildcard.
-    studies = [study for study in found.studies if _fits(study, query)]
-    if letters := re.findall(_HAN, query.name):
-        named = [x for x in studies if all(letter in x.patient_name for letter in letters)]
-        if any(re.search(_HAN, x.patient_name) for x in {*studies} - {*named}):
-            studies = named
-    studies.sort(key=lambda study: study.date, reverse=True)
-    return Found(tuple(studies), found.warnings)
+    studies = [*{x.uid: x for found in answers for x in found.studies if _fits(x, query)}.values()]
+    if studies and (letters := re.findall(_HAN, query.name)):
+        if any(re.search(_HAN, study.patient_name) for study in studies):
+            studies = [x for x in studies if all(letter in x.patient_name for letter in letters)]
+        else:
+            text = tr("{server} answered with no Chinese characters. Check each patient's id.")
+            warnings.append(text.format(server=server.label))
+    return Found(tuple(sorted(studies, key=lambda x: x.date, reverse=True)), tuple(warnings))
 
 
 def find_priors(server: Server, subject: Subject, cancel: Cancel = never_cancel) -> Found:

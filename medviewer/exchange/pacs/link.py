@@ -146,6 +146,7 @@ def linked(
         peer.hang_up()
         if peer.dul.is_alive():
             peer.dul.join()
+        connection.close()
 
 
 def _associate(

@@ -157,7 +157,9 @@ def _read(parcel_id: str) -> Parcel:
         return Parcel(
             parcel_id,
             server_from(stored["server"]),
-            *(str(stored[name]) for name in ("label", "key", "posted")),
+            str(stored["label"]),
+            str(stored["key"]),
+            str(stored["posted"]),
             tuple(folder / Path(name).name for name in stored["files"]),
             str(stored["error"]),
             tuple(stored["warnings"]),
@@ -166,7 +168,8 @@ def _read(parcel_id: str) -> Parcel:
 
 def _write(parcel: Parcel) -> None:
     stored = asdict(parcel) | {"files": [file.name for file in parcel.files]}
-    write_versioned(_outbox() / stored.pop("id") / _RECORD, stored)
+    del stored["id"]
+    write_versioned(_outbox() / parcel.id / _RECORD, stored)
 
 
 def _remove(folder: Path) -> None:

@@ -163,10 +163,9 @@ class _Port:
             door = next(
                 (x for x in self.doors if x.admits(request.calling_ae_title, address)), None
             )
-            busy = door and sum(x.dul.is_alive() for x in door.peers)
-            if door and (has_room := busy < door.shelf.limits.associations):
+            if door and sum(x.dul.is_alive() for x in door.peers) < door.shelf.limits.associations:
                 door.peers.add(peer)
-        if door and has_room:
+        if door and peer in door.peers:
             peer.network_timeout = door.shelf.limits.silence_s
             peer.acceptor.supported_contexts = _contexts(request)
             peer.intake = _paced(door, caller)

@@ -181,7 +181,8 @@ def write_listening(listening: Listening | None) -> None:
 
 
 def server_from(stored: dict[str, Any]) -> Server:
-    return Server(**stored | {"tls": _tls_from(stored)})
+    fields: dict[str, Any] = stored | {"tls": _tls_from(stored)}
+    return Server(**fields)
 
 
 def read_versioned(path: Path) -> dict[str, Any]:

@@ -4,6 +4,7 @@ A file is `exam-STUDY/INSTANCE-CONTENT.dcm`. All three are digests, so nothing t
 is in a path, a retry has the same name, and another image under the same UID has its own.
 """
 
+import errno
 import hashlib
 import os
 import threading
@@ -136,5 +137,8 @@ def _flush_folder(folder: Path) -> None:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno != errno.EINVAL:  # A network share has no folder to flush.
+                raise
         finally:
             os.close(descriptor)

@@ -152,6 +152,14 @@ def test_what_a_server_did_not_filter_is_filtered_here():
     assert (study.patient_name, study.date, study.modalities) == ("张三", "20240305", ("US",))
 
 
+def test_a_server_that_drops_chinese_from_its_answers_is_pointed_out(tmp_path):
+    with Orthanc(tmp_path, DefaultEncoding="Latin1") as orthanc:
+        orthanc.store(*make_study(tmp_path / "made", 1)[1])
+        found = find_studies(orthanc.server, Query(name="张三"))
+    assert [study.patient_id for study in found.studies] == ["P001"]
+    assert "no Chinese characters" in found.warnings[0]
+
+
 def test_a_search_that_the_server_stops_is_not_shown_as_whole():
     with scripted(find=lambda _: iter([answer(), (0xA700, None)])) as server:
         found = find_studies(server, Query())
