@@ -129,8 +129,8 @@ def check_uninstall(computer: Computer) -> str:
 def _older_setup(scratch: Path) -> Path:
     _write(scratch / "program", _OLD_FILES)
     write_icon(ROOT / "resources" / "icons" / "medviewer.svg", scratch / "icon.ico")
-    write_installer(scratch / "program", scratch / "icon.ico", "0.0.1", scratch / "setup.exe")
-    return scratch / "setup.exe"
+    write_installer(scratch / "program", scratch / "icon.ico", "0.0.1", scratch / "older.exe")
+    return scratch / "older.exe"
 
 
 def _write(folder: Path, names: tuple[str, ...] | list[str]) -> None:

@@ -14,10 +14,10 @@ _TARGET = "x86-unicode" if sys.platform == "win32" else "amd64-unicode"
 
 
 def write_installer(program: Path, icon: Path, version: str, setup: Path) -> None:
-    paths = sorted(program.rglob("*"))
+    paths = list(program.rglob("*"))
     with tempfile.TemporaryDirectory() as folder:
         removal = Path(folder, "removal.nsh")
-        removal.write_text("\n".join(_removal(program, paths)) + "\n", "utf-8")
+        removal.write_text("\n".join(removal_macros(program)) + "\n", "utf-8")
         values = {
             "TARGET": _TARGET,
             "VERSION": version,
@@ -33,14 +33,14 @@ def write_installer(program: Path, icon: Path, version: str, setup: Path) -> Non
         run("makensis", "-V2", "-WX", "-INPUTCHARSET", "UTF8", *definitions, _SCRIPT)
 
 
-def _removal(program: Path, paths: list[Path]) -> Iterator[str]:
+def removal_macros(program: Path) -> Iterator[str]:
     """Each file by its name, and a folder only once it is empty, so that a user's files stay."""
     for macro, command, is_meant in (
         ("DeleteFiles", "Delete", Path.is_file),
         ("RemoveEmptyFolders", "RMDir", Path.is_dir),
     ):
         yield f"!macro {macro}"
-        for path in filter(is_meant, reversed(paths)):
+        for path in filter(is_meant, sorted(program.rglob("*"), reverse=True)):
             name = str(PureWindowsPath(path.relative_to(program))).replace("$", "$$")
             yield rf'{command} "$INSTDIR\{name}"'
         yield "!macroend"

@@ -26,7 +26,6 @@ class Wine:
             "PATH": os.defpath,
             "LANG": self.locale,
             "USER": self.user,
-            "HOME": str(self.prefix),
             "WINEPREFIX": str(self.prefix),
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": f"ucrtbase=n,b;{_DISABLED};{_VISUAL_C}",

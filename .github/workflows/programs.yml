@@ -38,8 +38,8 @@ jobs:
         uses: mamba-org/setup-micromamba@v2
       - if: runner.os == 'Windows'
         run: |
-          choco install innosetup --no-progress --yes
-          echo 'C:\Program Files (x86)\Inno Setup 6' >> "$GITHUB_PATH"
+          choco install nsis --no-progress --yes
+          echo 'C:\Program Files (x86)\NSIS' >> "$GITHUB_PATH"
       - name: Install the OpenMP library that XGBoost and LightGBM link to
         if: runner.os == 'macOS'
         run: brew install libomp

@@ -131,6 +131,7 @@ def test_the_icon_is_drawn_in_each_systems_format(script, tmp_path, suffix):
     assert pixels.getpixel((32, 20)) == pytest.approx((0x3F, 0xB6, 0xC6, 255), abs=4)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the menu entry is for Linux")
 def test_the_menu_entry_names_the_folder_where_the_program_lies(tmp_path):
     folder = shutil.copytree(ROOT / "packaging" / "linux", tmp_path / "我的 programs")
     environment = {**os.environ, "XDG_DATA_HOME": str(tmp_path)}
@@ -149,3 +150,42 @@ def test_the_papers_libraries_work_without_the_modules_that_are_left_out(script)
     assert done.stdout.split() == [*map(metadata.version, ("statsmodels", "python-docx"))], (
         done.stderr
     )
+
+
+def test_the_uninstaller_names_each_file_and_takes_only_empty_folders(script, tmp_path):
+    for name in ("a.exe", "_internal/lib/$b.dll"):
+        write(tmp_path / name)
+    assert list(script("installer").removal_macros(tmp_path)) == [
+        "!macro DeleteFiles",
+        r'Delete "$INSTDIR\a.exe"',
+        r'Delete "$INSTDIR\_internal\lib\$$b.dll"',
+        "!macroend",
+        "!macro RemoveEmptyFolders",
+        r'RMDir "$INSTDIR\_internal\lib"',
+        r'RMDir "$INSTDIR\_internal"',
+        "!macroend",
+    ]
+
+
+def test_the_windows_program_leaves_out_only_what_it_never_loads(script, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    unused = ["onnxruntime/capi/onnxruntime.dll", "PySide6/opengl32sw.dll", "ucrtbase.dll"]
+    used = [
+        "onnxruntime/capi/onnxruntime_pybind11_state.pyd",
+        "onnxruntime/capi/onnxruntime_providers_shared.dll",
+        "PySide6/plugins/platforms/qwindows.dll",
+        "vcomp140.dll",
+    ]
+    kept = script("trimming").trimmed([(name, name, "BINARY") for name in unused + used])
+    assert [place for place, _, _ in kept] == used
+
+
+@pytest.mark.parametrize(
+    "other",
+    [[0.51, "benign"], [0.5, "malignant"], [0.5], [None, "benign"], [float("nan"), "benign"]],
+)
+def test_two_systems_agree_only_if_every_value_does(script, other):
+    checking, ours = script("checking"), {"file": "C:\\a", "found": [0.5, "benign"]}
+    assert list(checking.differences(ours, {**ours, "file": "/a"})) == [0]
+    with pytest.raises(checking.CheckError, match="/found"):
+        list(checking.differences(ours, {**ours, "found": other}))
