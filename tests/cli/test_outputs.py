@@ -18,6 +18,7 @@ from medviewer.library.store.folder import start_study
 from medviewer.study.sampling import draw_sample
 from medviewer.study.study import Study
 from tests.formats.making import annotate, write_picture
+from tests.links import CAN_LINK
 from tests.study.studies import add_image, as_labelme, read_again, speckle, square
 
 MODEL = Path(__file__).parents[1] / "samples" / "classical-model-v1"
@@ -160,7 +161,7 @@ def test_an_output_replaces_its_own_files_and_no_others(output, desk, capfd):
         assert_refused(named)
     for source in output.inputs:
         if Path(source).read_bytes() != own[path]:  # An exact copy needs no writing.
-            for link in (os.link, os.symlink):
+            for link in (os.link, os.symlink) if CAN_LINK else (os.link,):
                 link(desk / source, alone_in_out(path))
                 assert_refused(named)
         if output.value != "out":

@@ -53,7 +53,7 @@ def test_masks_do_not_replace_the_scans_that_they_outline(refused):
     labelled("scans", "a", "b")
     Path("outlines").mkdir()
     for name in "ab":
-        content = json.loads(Path(f"scans/{name}.json").read_text())
+        content = json.loads(Path(f"scans/{name}.json").read_text("utf-8"))
         Path(f"scans/{name}.json").unlink()
         content["imagePath"] = f"../scans/{name}.png"
         Path(f"outlines/{name}.json").write_text(json.dumps(content))
@@ -105,13 +105,13 @@ def test_an_unfinished_training_may_go_on_from_its_checkpoint(tmp_path, recorded
 
 def class_of(to, label):
     if to == "coco":
-        categories = json.loads(Path("out/annotations.json").read_text())["categories"]
+        categories = json.loads(Path("out/annotations.json").read_text("utf-8"))["categories"]
         return next(one["id"] for one in categories if one["name"] == label) - 1
     listed = Path("out/classes.txt").read_text("utf-8").splitlines().index(label)
     if to == "mask":
         assert PIL.Image.open(f"out/{label}.png").getpixel((40, 40)) == listed + 1
     else:
-        assert Path(f"out/{label}.txt").read_text().split()[0] == str(listed)
+        assert Path(f"out/{label}.txt").read_text("utf-8").split()[0] == str(listed)
     return listed
 
 
@@ -184,7 +184,7 @@ def test_a_file_that_appears_during_the_work_stays(tmp_path):
     with pytest.raises(RefusedError), Guard("results").writing(path):
         path.write_text("mine")
         write_atomic(path, "ours")
-    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "mine"
+    assert list(tmp_path.iterdir()) == [path] and path.read_text("utf-8") == "mine"
 
 
 def test_the_record_names_nobody_and_a_broken_one_stops_no_new_output(tmp_path):

@@ -14,6 +14,7 @@ from medviewer.formats.images.opening import open_image
 from medviewer.formats.images.picture import png_bytes
 from medviewer.formats.images.scan import image_files
 from tests.formats.making import speckle, write_dicom, write_picture, write_video, write_with_itk
+from tests.links import CAN_LINK
 
 PICTURES = ["png", "jpg", "bmp", "tif", "webp", "avif", "gif"]
 
@@ -149,7 +150,8 @@ def test_folders_are_listed_in_natural_order_without_clutter(tmp_path):
     for name in [*names, ".medviewer/x.png", "._a10.png"]:
         write_picture(tmp_path / name)
     (tmp_path / "Thumbs.db").write_bytes(b"\xd0\xcf\x11")
-    (tmp_path / "病例2/loop").symlink_to(tmp_path)
+    if CAN_LINK:
+        (tmp_path / "病例2/loop").symlink_to(tmp_path)
     write_dicom(tmp_path / "1.2.840.1")
     assert list(image_files([tmp_path])) == [tmp_path / name for name in ["1.2.840.1", *names]]
 

@@ -111,7 +111,7 @@ def test_a_resaved_exam_is_the_same_exam(data, tmp_path, way):
 def test_a_workbook_stands_in_for_its_csv(data, tmp_path):
     path = copy_exam(data, tmp_path)["PAC"]
     book = openpyxl.Workbook()
-    for line in path.read_text().splitlines():
+    for line in path.read_text("utf-8").splitlines():
         cells = line.split(";")
         book.active.append(
             [float(c) if re.fullmatch(r"-?\d+\.?\d*", c) else c or None for c in cells]

@@ -174,7 +174,7 @@ def test_regions_and_a_typed_diameter_are_measured_and_kept(qtbot, window, page)
     open_path(qtbot, window, files.file)
     drag(page.four_maps.views[0].plot, (0, 0), (2, 0), (2, 2))
     settle(qtbot, window)
-    assert notes_path(files).read_text() == "{"
+    assert notes_path(files).read_text("utf-8") == "{"
     assert "cannot be read" in notices(window)[0]
 
 

@@ -276,7 +276,7 @@ def test_a_damaged_result_is_not_shown(qtbot, new_window, today):
     open_path(qtbot, window, today[0])
     analyze(qtbot, window)
     (stored,) = today[0].parent.glob(".medviewer/results/*.json")
-    text, probability = stored.read_text(), str(window.viewport.result.probability)
+    text, probability = stored.read_text("utf-8"), str(window.viewport.result.probability)
     assert probability in text and str(today[0].parent) not in text and today[0].name not in text
     stored.write_text(text.replace(probability, "0.01"))
     assert restart(qtbot, new_window, window, today[0]).viewport.result is None

@@ -134,7 +134,7 @@ def test_demo_opens_synthetic_cases_and_keeps_what_was_drawn(launch):
     assert open_image(first).synthetic
     first.with_suffix(".json").write_text("mine")
     launch("demo")
-    assert first.with_suffix(".json").read_text() == "mine"
+    assert first.with_suffix(".json").read_text("utf-8") == "mine"
 
 
 def test_a_missing_system_library_is_named_with_its_package(monkeypatch):

@@ -26,7 +26,7 @@ def test_the_dialog_extracts_the_open_folder_after_a_cancel(qtbot, window, tmp_p
     assert dialog.summary.text().endswith("Rows: 3. Features: 1,032.")
     assert 'marked.png: ROI "<b>x</b>": calipers' in dialog.details.toPlainText()
     assert len(read_csv(tmp_path / "features.csv")) == 3
-    record = json.loads((tmp_path / "features.csv.settings.json").read_text())
+    record = json.loads((tmp_path / "features.csv.settings.json").read_text("utf-8"))
     assert record["settings"]["resample_mm"] == 0.1
     dialog.reject()
 

@@ -125,7 +125,7 @@ def test_a_dialog_refuses_the_users_file_and_asks_about_its_own(
     pick(path := tmp_path / name)
     path.write_text(MINE)
     assert f"{name}: is not known as an earlier output" in save(path)
-    assert path.read_text() == MINE and not questions
+    assert path.read_text("utf-8") == MINE and not questions
 
     path.unlink()
     save(path)

@@ -46,7 +46,7 @@ def test_a_clinic_s_limits_settle_its_small_corneas(manifest, tmp_path, capsys):
 
 
 def test_patients_are_counted_and_not_eyes_and_unfit_ones_are_named(manifest, tmp_path, capsys):
-    header, *rows = manifest.read_text().splitlines()
+    header, *rows = manifest.read_text("utf-8").splitlines()
     rows[0] = rows[0].replace("P0", "P1")
     unfit = {
         "Blinked": replace(simulate_exam(SMALL), quality_ok=False),
@@ -103,5 +103,5 @@ def test_evaluate_judges_as_analyze_does_and_counts_what_it_cannot(tmp_path, cap
     (tmp_path / "list.csv").write_text("\n".join(rows))
     main(["evaluate", "cornea", str(tmp_path / "list.csv"), "--out", str(tmp_path / "out")])
     assert "1 of 3 eyes could not be assessed" in capsys.readouterr().err
-    metrics = json.loads((tmp_path / "out" / "metrics.json").read_text())
+    metrics = json.loads((tmp_path / "out" / "metrics.json").read_text("utf-8"))
     assert metrics["confusion"] == {"tp": 1, "fp": 0, "fn": 0, "tn": 1}

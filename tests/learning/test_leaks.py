@@ -90,7 +90,7 @@ def test_ditto_names_no_patient(tmp_path):
 
 def test_a_hospital_on_a_patients_first_row_holds_for_the_next(tmp_path):
     [path] = manifest(tmp_path, ["P{},north", "P{},"])
-    path.write_text(path.read_text().replace("patient", "PID,hospital", 1))
+    path.write_text(path.read_text("utf-8").replace("patient", "PID,hospital", 1))
     assert len({case.unit for case in read_cases(path)}) == PEOPLE
 
 
@@ -113,14 +113,14 @@ def test_random_labels_give_chance(tmp_path, route):
 @pytest.mark.parametrize("title", ["case_id", "姓名"])
 def test_a_column_of_repeating_ids_names_the_patients(tmp_path, title):
     [source] = manifest(tmp_path, ["{}", "{}"])
-    source.write_text(source.read_text().replace("patient", title), encoding="utf-8")
+    source.write_text(source.read_text("utf-8").replace("patient", title), encoding="utf-8")
     assert len({case.unit for case in read_cases(source)}) == PEOPLE
 
 
 def test_a_recompressed_copy_is_known(tmp_path):
     [source] = manifest(tmp_path, ["A{}"], [0])
     scan(tmp_path / "again.jpg", 3, 0)
-    source.write_text(source.read_text() + "\nagain.jpg,benign,Z")
+    source.write_text(source.read_text("utf-8") + "\nagain.jpg,benign,Z")
     cases = read_cases(source)
     assert [case.patient for case in cases if case.unit == cases[-1].unit] == ["A4", "Z"]
 
@@ -132,7 +132,7 @@ def test_a_mostly_blank_patient_column_is_refused(tmp_path, capsys):
 
 def test_a_copy_across_a_given_split_is_refused(tmp_path, capsys):
     [source] = ROUTES["copies"](tmp_path)
-    header, *rows = source.read_text().splitlines()
+    header, *rows = source.read_text("utf-8").splitlines()
     sides = [f"{row},{('train', 'test')[at % 2]}" for at, row in enumerate(rows)]
     source.write_text("\n".join([f"{header},split", *sides]))
     assert train([source], tmp_path / "model") == 1
@@ -183,7 +183,9 @@ def test_a_model_is_not_tested_on_what_it_learnt(tmp_path, capsys):
         for line in (model / "predictions.csv").read_text("utf-8-sig").splitlines()[1:]
     }
     own[0].write_text(
-        "\n".join(x for x in own[0].read_text().splitlines() if x.split(",")[0] not in tested)
+        "\n".join(
+            x for x in own[0].read_text("utf-8").splitlines() if x.split(",")[0] not in tested
+        )
     )
     assert evaluate(model, own) == 1
     assert "cannot test it" in capsys.readouterr().err
@@ -191,7 +193,7 @@ def test_a_model_is_not_tested_on_what_it_learnt(tmp_path, capsys):
 
 def test_a_patient_is_known_again_in_a_table_without_the_hospital(tmp_path, capsys):
     [own] = manifest(tmp_path / "own", ["P{},north"], [0])
-    own.write_text(own.read_text().replace("patient", "patient,hospital", 1))
+    own.write_text(own.read_text("utf-8").replace("patient", "patient,hospital", 1))
     assert train([own], tmp_path / "model", "--set", "nested=yes", "--set", "filters=original") == 0
     [later] = manifest(tmp_path / "later", ["P{}"], [1])
     assert (
@@ -221,7 +223,7 @@ def test_the_command_prints_each_label_with_its_class(tmp_path, capsys):
 
 
 def test_a_shipped_model_is_not_tested_on_its_training_films(data, tmp_path, capsys):
-    rows = (data / "chest" / "manifest.csv").read_text().splitlines()
+    rows = (data / "chest" / "manifest.csv").read_text("utf-8").splitlines()
     learnt = [row.rpartition(",")[0] for row in rows if row.endswith(",train")][::500]
     lines = ["file,label,patient", *(f"{data / 'chest'}/{row}" for row in learnt)]
     (tmp_path / "m.csv").write_text("\n".join(lines))

@@ -103,7 +103,9 @@ def test_the_layout_of_gist514(tmp_path):
 
 def test_outlines_kept_in_an_output_folder(tmp_path):
     image = speckle(tmp_path / "scans" / "a.png", True)
-    content = json.loads(image.with_suffix(".json").read_text()) | {"imagePath": "../scans/a.png"}
+    content = json.loads(image.with_suffix(".json").read_text("utf-8")) | {
+        "imagePath": "../scans/a.png"
+    }
     (tmp_path / "out").mkdir()
     written(tmp_path / "out" / "a.json", json.dumps(content))
     assert [case.file for case in read_cases(tmp_path / "out")] == [image]

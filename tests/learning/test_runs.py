@@ -47,7 +47,7 @@ def run(*words):
 def study(tmp_path_factory):
     """Hospital B has no scale, a site of its own, and a normal frame with no outline."""
     folder = tmp_path_factory.mktemp("study")
-    header, *lines = speckle_study(folder, patients=24).read_text().splitlines()
+    header, *lines = speckle_study(folder, patients=24).read_text("utf-8").splitlines()
     other = [x.replace(",0.1,", ",,").replace("body", "antrum") + ",B" for x in lines[32:]]
     speckle(folder / "P23" / "clear.png", False, 999).with_suffix(".json").unlink()
     other.append("P23/clear.png,normal,P23,,83,,B")
@@ -129,8 +129,8 @@ def test_a_run_is_repeated_listed_and_compared(study, tmp_path, capsys):
 
 def test_a_record_reads_back_whole_and_a_damaged_one_is_named(study, tmp_path):
     save_run(load_run(study / "held"), tmp_path)
-    content = (tmp_path / "run.json").read_text()
-    assert json.loads(content) == json.loads((study / "held" / "run.json").read_text())
+    content = (tmp_path / "run.json").read_text("utf-8")
+    assert json.loads(content) == json.loads((study / "held" / "run.json").read_text("utf-8"))
     for text, message in ((content[:-9], "damaged"), ('{"format_version": 2}', "newer")):
         (tmp_path / "run.json").write_text(text)
         with pytest.raises(InputError, match=message):

@@ -92,7 +92,7 @@ def test_text_is_never_stored_as_a_formula(tmp_path):
     for name in ("t.csv", "t.xlsx"):
         write_table(tmp_path / name, ["label", "value"], [["=1+1", -2.5]])
         assert read_table(tmp_path / name).rows == ({"label": "=1+1", "value": "-2.5"},)
-    assert "'=1+1,-2.5" in (tmp_path / "t.csv").read_text()
+    assert "'=1+1,-2.5" in (tmp_path / "t.csv").read_text("utf-8")
     assert openpyxl.load_workbook(tmp_path / "t.xlsx").active["A2"].data_type == "s"
 
 

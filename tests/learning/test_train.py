@@ -156,7 +156,7 @@ def test_a_study_that_cannot_work_is_explained(
     manifest, tmp_path, capsys, change, words, status, message
 ):
     changed = manifest.with_name("changed.csv")
-    changed.write_text("\n".join(change(manifest.read_text().splitlines())))
+    changed.write_text("\n".join(change(manifest.read_text("utf-8").splitlines())))
     assert run("train", "radiomics", changed, "--out", tmp_path, *words) == status
     assert message in capsys.readouterr().err
     assert not (tmp_path / "model.json").exists()

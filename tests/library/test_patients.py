@@ -16,6 +16,7 @@ from medviewer.sharing.deidentify import deidentify
 from medviewer.study.sampling import linked_patients
 from medviewer.study.study import Study
 from tests.formats.making import write_dicom
+from tests.links import needs_links
 from tests.study.studies import add_image, as_labelme, speckle
 
 SPELLINGS = (
@@ -192,6 +193,7 @@ def test_a_folder_s_name_and_id_leave_the_labels_of_a_copy(tmp_path):
     assert shared.kept_words == {"X X GIST", "X X's nodule"}
 
 
+@needs_links
 def test_links_that_lead_back_are_not_followed(tmp_path):
     root = tmp_path / "cases"
     files = [add_image(root, f"P{n}/a.png") for n in (1, 2)]

@@ -145,7 +145,7 @@ def test_damaged_details_cost_neither_the_list_nor_the_file(tmp_path):
     ((exam,),) = read_roster(tmp_path).patients
     with pytest.raises(InputError, match=r"details\.json"):
         enter_details(exam, {NAME: "A"}, "")
-    assert store.read_text() == "{"
+    assert store.read_text("utf-8") == "{"
 
 
 @pytest.mark.parametrize(

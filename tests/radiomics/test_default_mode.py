@@ -207,7 +207,7 @@ EVERYTHING = values(speckle(), disc())
 
 def test_stored_settings_open_and_impossible_ones_are_refused():
     sample = Path(__file__).parents[1] / "samples" / "features-1.csv.settings.json"
-    stored = json.loads(sample.read_text())["settings"]
+    stored = json.loads(sample.read_text("utf-8"))["settings"]
     assert Settings.from_json(stored) == Settings(bin_width=10, resample_mm=0.2)
     with pytest.raises(MedviewerError, match="newer version"):
         Settings.from_json({**stored, "format_version": 99})

@@ -36,7 +36,7 @@ def test_the_command_gives_the_recorded_values(data, tmp_path):
 @pytest.mark.parametrize("compatible", [True, False])
 def test_all_76_ibsi_texture_values_match(data, compatible):
     folder = data / "radiomics" / "ibsi"
-    phantom = json.loads((folder / "phantom.json").read_text())
+    phantom = json.loads((folder / "phantom.json").read_text("utf-8"))
     chosen = Settings(compatible=compatible, bin_width=1)
     slices = [
         extract(np.array(image), np.array(mask), (2, 2), chosen).values

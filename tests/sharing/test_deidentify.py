@@ -221,7 +221,7 @@ def test_a_study_of_pictures_and_clips_keeps_patients_states_and_scales(cli, tmp
     assert standing(load_annotation(copy), 0).state is State.APPROVED
     video = open_image(done.copies[clip])
     assert (video.frame_count, load_annotation(video).calibration) == (3, scale)
-    assert "GIST" in (done.folder / "study.csv").read_text()
+    assert "GIST" in (done.folder / "study.csv").read_text("utf-8")
 
 
 def test_an_embedded_picture_is_taken_out_of_its_json(data, cli, tmp_path):
@@ -230,7 +230,7 @@ def test_an_embedded_picture_is_taken_out_of_its_json(data, cli, tmp_path):
         data / "annotations/labelme/v3.16.7_embedded/1.json", tmp_path / "in/Barnabas.json"
     )
     copy = share(cli, tmp_path / "in").copies[source]
-    content = json.loads(copy.with_suffix(".json").read_text())
+    content = json.loads(copy.with_suffix(".json").read_text("utf-8"))
     assert (content["imageData"], content["imagePath"], len(content["shapes"])) == (
         None,
         copy.name,

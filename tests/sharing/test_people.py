@@ -14,6 +14,7 @@ from medviewer.library.store.folder import start_study
 from medviewer.sharing.deidentify import deidentify
 from medviewer.sharing.names import Pseudonyms
 from tests.formats.making import speckle, write_dicom, write_picture
+from tests.links import needs_links
 
 SECRET = Path(__file__).parents[1] / "samples/sharing-secret-1.json"
 ANN = {"PatientID": "1234", "PatientName": "Lee^Ann", "PatientSex": "F"}
@@ -81,6 +82,7 @@ def test_one_pseudonym_however_the_paths_are_given(
         assert pseudonyms(*paths).items() <= expected.items()
 
 
+@needs_links
 def test_links_lead_to_the_same_person(pseudonyms, tmp_path):
     files = pictures(tmp_path / "cases", "P1", "P2")
     expected = pseudonyms(tmp_path / "cases")

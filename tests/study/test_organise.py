@@ -158,7 +158,7 @@ def test_a_spreadsheet_as_people_keep_it_fills_in_the_lesions(root, tmp_path):
         "77;;GIST;;",
     ]
     lines += ["2;;GIST;;", "002;;leiomyoma;;", "11;2;schwannoma;body;"]
-    sheet.write_text("\r\n".join(lines), encoding="utf-8-sig")
+    sheet.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     study = Study(root)
     imported = import_table(study, sheet, "Li")
     expected = {"pathology": "间质瘤", "site": "fundus", "Age": "61"}
@@ -285,4 +285,4 @@ def test_the_command_line_runs_a_study(root, tmp_path, capsys):
     report = json.loads(capsys.readouterr().out.splitlines()[-1])
     assert report["collected"] == {"patients": 2, "lesions": 2, "frames": 4}
     assert report["states"]["drawn"] == 4
-    assert "frames: 4" in chart.read_text()
+    assert "frames: 4" in chart.read_text("utf-8")

@@ -16,6 +16,7 @@ from medviewer.library.states import Standing, State, outline_digest
 from medviewer.study.ledger import RESTORED, history_folder, open_ledger, recording
 from medviewer.study.package import merge_package, write_package
 from medviewer.study.study import Study
+from tests.links import CAN_LINK, needs_links
 from tests.study.studies import (
     add_image,
     approve,
@@ -55,7 +56,7 @@ def theirs(mine):
 def test_an_edit_in_labelme_withdraws_the_approval_and_a_mere_resave_does_not(mine, change):
     approve(Study(mine), NAME)
     path = mine / "P1/a.json"
-    content = json.loads(path.read_text()) | {"version": "7.9.1"}
+    content = json.loads(path.read_text("utf-8")) | {"version": "7.9.1"}
     path.write_text(json.dumps(content))
     assert Study(mine).rows[0].state is State.APPROVED
     shape = content["shapes"][0]
@@ -119,7 +120,7 @@ def test_work_merges_back_after_folders_and_files_were_renamed(mine, theirs):
     assert [row.name for row in study.rows] == ["case 1/first.png", "case 1/later.png", "P2/b.png"]
     assert study.rows[0].state is State.APPROVED and study.rows[0].corrected
     assert study.lesion_data(("lesion", "case 1", "1")) == {"site": "fundus"}
-    assert json.loads((mine / "case 1/first.json").read_text())["imagePath"] == "first.png"
+    assert json.loads((mine / "case 1/first.json").read_text("utf-8"))["imagePath"] == "first.png"
 
 
 def test_copies_of_one_image_keep_their_own_work_when_their_folders_swap_names(mine):
@@ -282,7 +283,7 @@ def test_a_damaged_history_is_reported_and_kept_and_does_not_stop_a_save(mine):
     history.write_text("{")
     with recording(mine, mine / NAME, "Li"):
         as_labelme(mine / NAME, square(9))
-    assert history.read_text() == "{"
+    assert history.read_text("utf-8") == "{"
     assert [problem.path for problem in Study(mine).problems] == [history]
 
 
@@ -307,14 +308,15 @@ def repacked(package, member, change):
         ".medviewer/x.png",
         "NUL.png",
         "start.bat",
-        "link/out.png",
+        pytest.param("link/out.png", marks=needs_links),
     ],
 )
 def test_a_package_writes_only_images_and_only_inside_the_study(mine, tmp_path, name):
     target, outside = tmp_path / "deep/study", tmp_path / "outside"
     target.mkdir(parents=True)
     outside.mkdir()
-    (target / "link").symlink_to(outside, target_is_directory=True)
+    if CAN_LINK:
+        (target / "link").symlink_to(outside, target_is_directory=True)
     package = tmp_path / "p.mvpack"
     write_package(mine, package, "Li")
     spelled = json.dumps(name.format(tmp=outside)).encode()

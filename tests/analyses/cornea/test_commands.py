@@ -59,7 +59,7 @@ def test_the_rule_is_evaluated_on_a_manifest(data, tmp_path):
         )
         == 0
     )
-    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    metrics = json.loads((tmp_path / "metrics.json").read_text("utf-8"))
     assert metrics["confusion"] == {"tp": 3, "fp": 0, "fn": 0, "tn": 3}
     assert metrics["categories"]["suspect"] == {"suspect": 2}
 

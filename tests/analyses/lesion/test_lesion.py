@@ -191,7 +191,7 @@ def test_evaluate_counts_hits_and_the_false_boxes_of_normal_frames(cli, tmp_path
         rows.append(f"{path.name},{label},p{number}")
     (tmp_path / "cases.csv").write_text("\n".join(rows))
     assert cli("evaluate", "lesion", tmp_path / "cases.csv", "--out", tmp_path / "out").status == 0
-    metrics = json.loads((tmp_path / "out/metrics.json").read_text())
+    metrics = json.loads((tmp_path / "out/metrics.json").read_text("utf-8"))
     assert (metrics["first_box_hits"], metrics["false_boxes_per_normal_frame"]) == (0.5, 0.5)
     assert metrics["frames"] == 4 and metrics["auc"] is None
 
