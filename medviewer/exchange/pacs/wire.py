@@ -7,6 +7,7 @@ for each image. These subclasses replace just that.
 
 import socket
 import struct
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -32,6 +33,7 @@ _HEADER = 6
 _TURN_S = 0.002
 _RECOUNT_S = 1
 _A_ABORT = bytes.fromhex("07000000000400000000")
+_SIO_TCP_SET_ACK_FREQUENCY = 0x98000017
 _DATA = 4
 _COMMAND, _LAST = 1, 2
 
@@ -112,7 +114,7 @@ class _Wire(AssociationSocket):
         self.is_closing, self.active_at = False, time.monotonic()
         self.error: OSError | None = None
         self._buffer = bytearray()
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        _without_delays(connection)
         connection.settimeout(_TURN_S)
         if peer.is_acceptor:
             super().__init__(peer, client_socket=connection)
@@ -205,9 +207,19 @@ class _Wire(AssociationSocket):
             raise ConnectionResetError
         self._buffer += received
         self.active_at = time.monotonic()
-        # A sender with Nagle's algorithm would wait 40 ms an image for a delayed acknowledgement.
-        if quick := getattr(socket, "TCP_QUICKACK", None):
-            self.connection.setsockopt(socket.IPPROTO_TCP, quick, 1)
+        if sys.platform == "linux":  # It forgets this after each read.
+            self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+
+
+def _without_delays(connection: socket.socket) -> None:
+    """A sender with Nagle's algorithm waits for our delayed acknowledgement at every image."""
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if sys.platform == "win32":
+        from ctypes import byref, c_size_t, c_ulong, windll
+
+        handle, every, returned = c_size_t(connection.fileno()), c_ulong(1), c_ulong()
+        code = c_ulong(_SIO_TCP_SET_ACK_FREQUENCY)
+        windll.ws2_32.WSAIoctl(handle, code, byref(every), 4, None, 0, byref(returned), None, None)
 
 
 class _Messages(DIMSEServiceProvider):
