@@ -10,9 +10,12 @@ from medviewer.exchange.pacs.settings import read_servers
 from medviewer.formats.images.opening import open_image
 from medviewer.formats.images.subject import read_subject
 from medviewer.library.store.folder import start_study
-from tests.exchange.pacs.peers import Relay, all_files, free_port, make_study
+from tests.exchange.pacs.peers import Orthanc, Relay, all_files, free_port, make_study
+from tests.exchange.pacs.test_tls import made
 from tests.gui.driving import answer_notice, notices, open_path
 from tests.gui.test_blindness import words_of
+
+__all__ = ["made"]
 
 
 def sockets():
@@ -48,6 +51,29 @@ def test_nothing_connects_until_a_server_is_added_and_tested(desk, orthanc, home
     desk.click(desk.page.search.edit)
     desk.confirm(desk.dialog.remove)
     assert read_servers() == [] and desk.page.search.add.isVisible()
+
+
+def test_a_server_over_tls(desk, made, tmp_path):
+    tls = made["here"]
+    files = {
+        "Certificate": tls.certificate,
+        "PrivateKey": tls.key,
+        "TrustedCertificates": tls.authority,
+    }
+    settings = {f"DicomTls{name}": value for name, value in {**files, "Enabled": True}.items()}
+    with Orthanc(tmp_path, **settings) as orthanc:
+        dialog = desk.enter_server(orthanc.server)
+        desk.click(dialog.more)
+        desk.tick(dialog.tls)
+        desk.click(dialog.test)
+        assert "not trusted" in dialog.answer.text()
+        for name, field in dialog.tls_files.items():
+            field.set_path(getattr(tls, name))
+        desk.click(dialog.test)
+        assert dialog.answer.text() == "The server answers."
+    desk.click(dialog.save)
+    desk.set_server(replace(orthanc.server, port=104))
+    assert [(one.port, one.tls) for one in read_servers()] == [(104, tls)]
 
 
 def test_a_search_by_each_field_and_what_a_blind_reader_sees(desk, orthanc, tmp_path):
