@@ -1,4 +1,4 @@
-"""A temporary folder for the C libraries that take nothing but a path."""
+"""A temporary folder for a C library that takes nothing but a path."""
 
 import errno
 import os

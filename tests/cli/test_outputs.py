@@ -88,7 +88,8 @@ def path_arguments(parser, command):
 
 def test_the_walk_covers_every_argument_that_could_be_an_output():
     found = set()
-    for command in COMMANDS:
+    # What comes from a PACS is added under names of its own: see tests/exchange/pacs.
+    for command in COMMANDS.keys() - {"pacs"}:
         import_module(f"medviewer.cli.{command}").configure(parser := argparse.ArgumentParser())
         arguments = path_arguments(parser, command)
         found |= {f"{words} {name}" for words, name in arguments if name not in NOT_OUTPUTS}

@@ -19,6 +19,7 @@ from medviewer.formats.images.opening import open_image
 from medviewer.formats.pentacam.exam import read_exam
 from medviewer.formats.pentacam.files import find_exams
 from medviewer.formats.tables.table import read_table
+from medviewer.gui.shell.system import is_wine
 from medviewer.sharing.deidentify import deidentify
 from tests.formats.making import (
     cli,
@@ -89,6 +90,7 @@ def is_private(path):
     return subprocess.check_output(["icacls", path]).count(b":(") == 1
 
 
+@pytest.mark.skipif(is_wine(), reason="Wine's icacls does nothing")
 @pytest.mark.parametrize("name", ["key.csv", "key.xlsx"])
 def test_key_and_secret_are_the_owners_alone_all_along(tmp_path, home, name):
     for patient in ("P1", "张三", "=P3"):
