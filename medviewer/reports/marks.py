@@ -94,7 +94,7 @@ def finding_mark(
 
 def stale_mark(points: Sequence[Point]) -> Mark:
     """The old number is withheld: it describes a shape that is no longer there."""
-    return Mark(points, tr("Stale: analyze again"), MUTED, DOTTED, caption_below=True)
+    return Mark(points, tr("Out of date: analyze again"), MUTED, DOTTED, caption_below=True)
 
 
 def heat_colours(heat_map: HeatMap) -> Array:

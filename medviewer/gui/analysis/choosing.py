@@ -70,12 +70,12 @@ class TaskChooser(QObject):
             self._shell.settings.set(_ANALYSES, True)
             self._choose()
 
-    def _remember(self) -> None:
+    def _remember(self, for_folder: bool = True) -> None:
         self._shell.workers.cancel(_JOB)
         image = self._viewport.image
         self._for_next_image = image is None
         if image:
-            keys = _key(_exam_of(image)), _key(self._folder.path)
+            keys = [_key(_exam_of(image)), *([_key(self._folder.path)] if for_folder else [])]
             known = self._shell.settings.get(_SETTING, {})
             pairs = [(key, task) for key, task in known.items() if key not in keys]
             pairs += [(key, self._choices.task) for key in keys]

@@ -30,7 +30,7 @@ def install(
     live.switch(shell.settings.get(_LIVE, True))
 
     def find() -> None:
-        choices.set_task(TASK.name)
+        choices.set_exam_task(TASK.name)
         shell.actions["analyze"].trigger()
 
     def pick() -> None:

@@ -14,8 +14,8 @@ from medviewer.models.bundle import Bundle
 
 class Choices(QObject):
     task_changed = Signal()
-    task_chosen = Signal()
-    """The user has chosen `task` themselves. It may be the one that was in use."""
+    task_chosen = Signal(bool)
+    """The user has chosen `task`, maybe the one in use: for the folder, or else for this exam."""
     task_needed = Signal()
     """Emit it before the task matters. The input check may not have been asked until then."""
     models_changed = Signal()
@@ -37,7 +37,12 @@ class Choices(QObject):
         self.own_task = task
         self._settings.set("task", task)
         self.suggest_task(task)
-        self.task_chosen.emit()
+        self.task_chosen.emit(True)
+
+    def set_exam_task(self, task: str) -> None:
+        """The user's choice for the open exam alone. Other patients keep their analysis."""
+        self.suggest_task(task)
+        self.task_chosen.emit(False)
 
     def suggest_task(self, task: str) -> None:
         if task != self.task:

@@ -53,7 +53,8 @@ class Settings(QObject):
 
 
 def reset_settings() -> None:
-    """Where annotations were put, who made them and the language are not matters of taste."""
+    """Where annotations and fetched images lie, the author and the language are not taste."""
     values = read_settings(settings_path())
-    kept = {key: values[key] for key in ("output_folders", "author", "language") if key in values}
+    lasting = ("output_folders", "pacs.folder", "author", "language")
+    kept = {key: values[key] for key in lasting if key in values}
     write_atomic(settings_path(), json.dumps({"format_version": FORMAT_VERSION, **kept}))

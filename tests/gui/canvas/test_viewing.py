@@ -121,12 +121,12 @@ def test_a_result_goes_stale_with_its_shape_and_never_follows_to_another_image(h
     assert hand.colour_at((250, 150)) == bare
 
     hand.drag((200, 200), (220, 220))
-    assert shown.marks[0].caption == "Stale: analyze again"
+    assert shown.marks[0].caption == "Out of date: analyze again"
     assert "87" not in shown.marks[0].caption
     hand.keys("Ctrl+Z")
     assert "87" in shown.marks[0].caption
     hand.drag((100, 100), (80, 80))
-    assert shown.marks[0].caption == "Stale: analyze again"
+    assert shown.marks[0].caption == "Out of date: analyze again"
     hand.keys("Delete")
     assert shown.marks == []
 

@@ -3,6 +3,7 @@
 import threading
 from dataclasses import replace
 
+import pydicom
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -51,6 +52,24 @@ def test_find_proposes_a_measured_outline_and_no_opinion(qtbot, window, tmp_path
     panel = window.shell.layout.panel("results")
     said = " ".join(one.text() for one in panel.findChildren(QLabel) if one.isVisible())
     assert " mm" in said and "opinion" not in said and "%" not in said
+
+
+def test_find_leaves_another_exam_its_own_analysis(qtbot, window, tmp_path, disc_detector):
+    (folder := tmp_path / "exams").mkdir()
+    for name, frame in zip("ab", SWEEP, strict=False):
+        write_phantom(
+            folder / f"{name}.dcm", [replace(eus_phantom(), pixels=frame)], body_part="THYROID"
+        )
+        dataset = pydicom.dcmread(folder / f"{name}.dcm")
+        dataset.PatientID, dataset.StudyInstanceUID = name, pydicom.uid.generate_uid()
+        dataset.save_as(folder / f"{name}.dcm")
+    open_path(qtbot, window, folder)
+    press(window, "Shift+F")
+    settle(qtbot, window)
+    assert window.choices.task == "lesion"
+    (other,) = set(folder.glob("*.dcm")) - {window.viewport.image.path}
+    open_path(qtbot, window, other)
+    assert window.choices.task == "thyroid"
 
 
 def test_boxes_follow_a_playing_clip_off_the_gui_thread(
