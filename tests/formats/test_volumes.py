@@ -83,6 +83,8 @@ def test_what_itk_writes_is_read_and_written_back(
         ("nrrd", NRRD + LITTLE + "spacings: 0.5 2 3\naxis mins: 1 2 3\n\n", RAW),
         ("nrrd", NRRD + LITTLE + "space: RAS\n" + TURNED + "\n", RAW),
         ("nrrd", NRRD + LITTLE + "space: right-anterior-superior\n" + TURNED + "\n", RAW),
+        ("nrrd", NRRD + LITTLE + "space: LPS\nspace origin: (1,2,3)\n\n", RAW),
+        ("nrrd", NRRD + LITTLE + "space: RAS\nspace origin: (1,2,3)\n\n", RAW),
         ("nrrd", NRRD + LITTLE + "kinds: domain RGB-color space\n\n", RAW),
         ("nrrd", NRRD + LITTLE + "kinds: domain domain list\n\n", RAW),
         (
@@ -91,6 +93,8 @@ def test_what_itk_writes_is_read_and_written_back(
             gzip.compress(RAW[:9], mtime=0) + gzip.compress(RAW[9:], mtime=0),
         ),
         ("mha", META + "ElementByteOrderMSB = True\nElementDataFile = LOCAL\n", BIG),
+        ("mha", META + "ElementSpacing : 2 3 4\nElementDataFile = LOCAL\n", RAW),
+        ("mha", META + "ElementSpacing = 2 -3 4\nElementDataFile = LOCAL\n", RAW),
         ("mha", META + "BinaryData = False\nElementDataFile = LOCAL\n", TEXT),
         ("mha", META + "HeaderSize = -1\nElementDataFile = Local\n", b"preamble" + RAW),
         ("mha", META + "ElementSize = 2 3 4\nPosition = 1 2 3\nElementDataFile = LOCAL\n", RAW),
@@ -106,6 +110,24 @@ def test_what_itk_writes_is_read_and_written_back(
 def test_what_other_programs_write(tmp_path, suffix, header, data):
     (path := tmp_path / f"a.{suffix}").write_bytes(header.encode() + data)
     assert_alike(read(path), read_with_itk(path))
+
+
+def test_a_slice_of_a_tilted_volume_keeps_its_spacing(tmp_path):
+    volume = SimpleITK.GetImageFromArray(VOXELS)
+    volume.SetDirection(SimpleITK.VersorTransform((0.0, 1.0, 0.0), 1.0).GetMatrix())
+    volume.SetSpacing((0.5, 0.7, 3))
+    ours = read(path := write_with_itk(volume[:, :, 0], tmp_path / "a.mha"))
+    assert_alike(ours, read_with_itk(path))
+    assert ours.calibration.spacing_mm == pytest.approx((0.7, 0.5))
+
+
+def test_a_flat_image_with_three_coordinates_is_refused_in_plain_words(tmp_path):
+    header = "NRRD0005\ntype: int16\ndimension: 2\nsizes: 4 6\nspace: LPS\n" + LITTLE
+    (path := tmp_path / "a.nrrd").write_bytes(
+        f"{header}space directions: (1,0,0) (0,1,0)\n\n".encode() + RAW
+    )
+    with pytest.raises(InputError, match="do not fit together"):
+        read(path)
 
 
 def test_a_left_anterior_space_is_mirrored_from_front_to_back(tmp_path):
@@ -126,6 +148,10 @@ def test_a_left_anterior_space_is_mirrored_from_front_to_back(tmp_path):
         [(252, "2h", 1, 1), (292, "f", 50)],
         [(252, "2h", 1, 2), (292, "f", 50)],
         [(284, "f", 1.5)],
+        [(80, "f", -0.5)],
+        [(344, "4s", b"ni1")],
+        [(108, "f", 348)],
+        [(40, "5h", 4, 2, 3, 2, 2), (92, "f", 40), (123, "B", 18)],
         [(112, "2f", 0.5, -1024)],
         [(112, "2f", 0, 0)],
         [(112, "2f", np.nan, np.nan)],

@@ -21,16 +21,15 @@ _TYPES = {
     "FLOAT": "f4",
     "DOUBLE": "f8",
 }
+_LINE = re.compile(r"^([^=:\n]*)[=:](.*)", re.MULTILINE)
 
 
 def read_header(head: bytes) -> Header:
     last = re.search(rb"^[ \t]*ElementDataFile.*\n?", head, re.MULTILINE)
     if last is None:
         raise EOFError
-    lines = (
-        line.partition("=") for line in head[: last.end()].decode(errors="replace").split("\n")
-    )
-    facts = {name.strip(): text.strip() for name, mark, text in lines if mark}
+    lines = _LINE.findall(head[: last.end()].decode(errors="replace"))
+    facts = {name.strip(): text.strip() for name, text in lines}
     sizes = axis_sizes(facts["DimSize"])
     count = len(sizes)
 
@@ -50,7 +49,7 @@ def read_header(head: bytes) -> Header:
     is_local = facts["ElementDataFile"].upper() == "LOCAL"
     skipped = int(facts.get("HeaderSize", 0))
     return Header(
-        Geometry.of(sizes, origin, axes.reshape(count, count).T * spacing),
+        Geometry.of(sizes, origin, axes.reshape(count, count).T * spacing, spacing),
         facts,
         np.dtype((">" if is_big else "<") + code),
         binary if is_set("BinaryData", "True") else "text",

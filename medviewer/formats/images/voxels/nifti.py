@@ -37,6 +37,7 @@ _TYPES |= {1024: "i8", 1280: "u8", 128: "u1", 2304: "u1"}
 _COLOUR_SAMPLES = {128: 3, 2304: 4}
 _VECTOR_INTENTS = range(1004, 1008)
 _UNITS_MM = {1: 1000.0, 3: 0.001}
+_UNITS_S = {16: 1e-3, 24: 1e-6}
 _SCANNER_SPACE = 1
 
 
@@ -45,7 +46,7 @@ def read_header(head: bytes) -> Header:
     head = gzip.GzipFile(fileobj=io.BytesIO(head)).read(_HEADER_BYTES) if is_packed else head
     if len(head) < _HEADER_BYTES:
         raise EOFError
-    if head[344:_HEADER_BYTES] != b"n+1\0":
+    if head[344:_HEADER_BYTES] not in (b"n+1\0", b"ni1\0"):
         raise ValueError(tr("it is not NIfTI-1"))
     order = "<" if int.from_bytes(head[:4], "little") == _HEADER_BYTES else ">"
     fields = {name: _field(head, place, order + form) for name, (place, form) in _FIELDS.items()}
@@ -56,6 +57,7 @@ def read_header(head: bytes) -> Header:
     while len(sizes) > (2 if is_vector else 3) and sizes[-1] == 1:
         sizes.pop()
     slope, intercept = np.nan_to_num([fields["scl_slope"], fields["scl_inter"]], posinf=0, neginf=0)
+    offset = int(fields["vox_offset"])
     return Header(
         _geometry(fields, sizes),
         {name: str(value) for name, value in fields.items()},
@@ -63,7 +65,7 @@ def read_header(head: bytes) -> Header:
         "deflate" if is_packed else "raw",
         samples=samples,
         sample_axis=len(sizes) if is_vector else 0,
-        skipped_bytes=max(int(fields["vox_offset"]), _HEADER_BYTES + 4),
+        skipped_bytes=offset if offset >= _HEADER_BYTES else _HEADER_BYTES + 4,
         rescale=(slope or 1, intercept),
     )
 
@@ -81,11 +83,13 @@ def _geometry(fields: dict[str, Any], sizes: list[int]) -> Geometry:
     if (affine := _affine(fields)) is not None:
         affine = affine * [[-1], [-1], [1]]  # NIfTI's axes run to the right and the front.
         origin[:kept], axes[:kept, :kept] = affine[:kept, 3], _unit(affine[:kept, :kept])
-    spacing = np.array([abs(step) if math.isfinite(step) else 0 for step in fields["pixdim"]])
+    # To ITK, a negative spacing mirrors its axis. 3D Slicer's masks lie accordingly.
+    spacing = np.array([step if math.isfinite(step) else 0 for step in fields["pixdim"]])
     spacing = np.where(spacing, spacing, 1)[1 : 1 + count]
     unit_mm = _UNITS_MM.get(fields["xyzt_units"] & 7, 1.0)
     spacing[:kept] *= unit_mm
-    return Geometry.of(sizes, origin * unit_mm, axes * spacing)
+    spacing[3:4] *= _UNITS_S.get(fields["xyzt_units"] & 56, 1.0)
+    return Geometry.of(sizes, origin * unit_mm, axes * spacing, spacing)
 
 
 def _affine(fields: dict[str, Any]) -> Array | None:

@@ -8,7 +8,14 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from medviewer.core.types import Array
-from medviewer.formats.images.voxels.stored import Encoding, Geometry, Header, axis_sizes, meaning
+from medviewer.formats.images.voxels.stored import (
+    Encoding,
+    Geometry,
+    Header,
+    axis_sizes,
+    meaning,
+    misfit,
+)
 
 _TYPE_NAMES = {
     "i1": "signed char,int8,int8_t",
@@ -53,7 +60,9 @@ def read_header(head: bytes) -> Header:
         for axis in range(len(sizes))
         if kinds[axis] in _SPATIAL_KINDS and (not directions or directions[axis])
     ]
-    (sample_axis,) = set(range(len(sizes))) - set(spatial) or {None}
+    others = [axis for axis in range(len(sizes)) if axis not in spatial]
+    if len(others) > 1:
+        raise misfit()
     unit = re.match(r'"(\w+)"', fields.get("spaceunits") or fields.get("units", ""))
     unit_mm = _UNITS_MM.get(unit[1].lower(), math.nan) if unit else None
     scale = unit_mm if unit_mm and unit_mm > 0 else 1.0
@@ -64,8 +73,8 @@ def read_header(head: bytes) -> Header:
         {name: _unescaped(text) for name, _, text in lines},
         np.dtype(order + meaning(_TYPES, fields["type"].lower())),
         meaning(_ENCODINGS, fields["encoding"].lower()),
-        samples=1 if sample_axis is None else sizes[sample_axis],
-        sample_axis=sample_axis or 0,
+        samples=sizes[others[0]] if others else 1,
+        sample_axis=others[0] if others else 0,
         data_file=fields.get("datafile", ""),
         start=end.end() if end and "datafile" not in fields else 0,
         skipped_lines=int(fields.get("lineskip", 0)),
@@ -99,15 +108,17 @@ def _lattice(
     fields: Mapping[str, str], spatial: list[int], directions: list[list[float]]
 ) -> tuple[Array, Array]:
     """The origin and the steps, towards the patient's left, back and head."""
-    if not directions:
-        spacing = np.nan_to_num(_numbers(fields.get("spacings"), spatial), nan=1)
-        is_node = "node" in fields.get("centerings", fields.get("centers", ""))
-        first = _numbers(fields.get("axismins"), spatial) + (0 if is_node else spacing / 2)
-        return np.nan_to_num(first), np.diag(spacing)
     space, signs = fields.get("space", "").lower(), np.ones(len(spatial))
     signs[0] = -1 if space.startswith(("right", "ras")) else 1
     signs[1] = -1 if "anterior" in space or space.startswith(("ras", "las")) else 1
     (origin,) = _vectors(fields.get("spaceorigin", "none"))
+    if any(len(vector) not in (0, len(spatial)) for vector in (origin, *directions)):
+        raise misfit()
+    if not directions:
+        spacing = np.nan_to_num(_numbers(fields.get("spacings"), spatial), nan=1)
+        is_node = "node" in fields.get("centerings", fields.get("centers", ""))
+        first = _numbers(fields.get("axismins"), spatial) + (0 if is_node else spacing / 2)
+        return np.nan_to_num(origin * signs if origin else first), np.diag(spacing)
     steps = np.transpose([directions[axis] for axis in spatial])
     return np.nan_to_num(origin or np.zeros(len(spatial))) * signs, steps * signs[:, None]
 

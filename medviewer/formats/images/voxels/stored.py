@@ -32,12 +32,17 @@ class Geometry:
     direction: tuple[float, ...]
 
     @classmethod
-    def of(cls, size: Sequence[int], origin: Array, steps: Array) -> "Geometry":
-        """The columns of `steps` lead to the next voxel along each axis."""
+    def of(
+        cls, size: Sequence[int], origin: Array, steps: Array, spacing: Array | None = None
+    ) -> "Geometry":
+        """The columns of `steps` lead to the next voxel along each axis.
+
+        A stated `spacing` counts: the steps of a slice from a tilted volume lack their depth.
+        """
         fits = 2 <= len(size) == len(origin) and steps.shape == (len(size), len(size))
         if not (fits and np.isfinite([origin, *steps]).all() and np.linalg.det(steps)):
-            raise ValueError(tr("its axes, origin and spacing do not fit together"))
-        spacing = np.linalg.norm(steps, axis=0)
+            raise misfit()
+        spacing = np.linalg.norm(steps, axis=0) if spacing is None else np.abs(spacing)
         parts = (origin, spacing, steps / spacing)
         return cls(tuple(size), *(tuple((part + 0.0).ravel().tolist()) for part in parts))
 
@@ -62,6 +67,10 @@ class Header:
     """Of a unit that somebody named, which the geometry allows for; NaN if that is no length."""
 
 
+def misfit() -> ValueError:
+    return ValueError(tr("its axes, origin and spacing do not fit together"))
+
+
 def meaning(names: Mapping[Any, _Meaning], name: object) -> _Meaning:
     if name not in names:
         raise ValueError(tr("its type or encoding, {name}, is unknown").format(name=name))
@@ -71,7 +80,7 @@ def meaning(names: Mapping[Any, _Meaning], name: object) -> _Meaning:
 def axis_sizes(text: str) -> list[int]:
     sizes = [int(size) for size in text.split()]
     if len(sizes) > _MOST_AXES or min(sizes) < 0:
-        raise ValueError(tr("its axes, origin and spacing do not fit together"))
+        raise misfit()
     return sizes
 
 
