@@ -3,6 +3,7 @@
 import io
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from medviewer.formats.images.opening import open_image
 from medviewer.library.signed import read_signed
 from medviewer.library.store.folder import fingerprint
 from medviewer.reports.content import Report, ReportedFrame
+from medviewer.reports.frozen import frozen_frames
 from tests.exchange.pacs.peers import make_study, run
 from tests.exchange.test_dicom_results import CALIPER, LESIONS, SOURCES
 
@@ -62,3 +64,18 @@ def test_two_studies_of_a_day_get_their_own_and_a_replaced_image_gets_none(tmp_p
     make_study(tmp_path / "new", 1, StudyInstanceUID=second)[1][0].replace(other)
     exam = SignedExam(exam.signed, [one, other])
     assert exam.left_out == 1 and [each.StudyInstanceUID for each in datasets(exam)] == [first] * 4
+
+
+def test_what_version_1_signed_is_sent_under_the_same_uids(tmp_path):
+    """Other UIDs would put a report that is sent again into the PACS twice."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "samples" / "signed-1.zip", tmp_path)
+    exam = SignedExam(read_signed(files := [tmp_path / "1.dcm"]), files)
+    (frame,) = frozen_frames(exam.signed[0].content)
+    assert (frame.rois[0].label, frame.rois[0].points[0]) == ("甲状腺结节", (3.25, 4))
+    assert (frame.numbers[frame.rois[0].id], frame.calibration.spacing_mm) == ("2", (0.1, 0.2))
+    assert {one.Modality: one.SOPInstanceUID for one in datasets(exam)} == {
+        "DOC": "2.25.320228856486842904140334064986867568637",
+        "OT": "2.25.172511377144112079357732918965609546823",
+        "SR": "2.25.217036735308180714265267103554524811194",
+        "SEG": "2.25.80079189506092702190596064091914094521",
+    }
