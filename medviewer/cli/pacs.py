@@ -3,8 +3,12 @@
 import argparse
 import signal
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from medviewer.base.errors import UsageError
 from medviewer.base.text import iso_date, tr
@@ -181,7 +185,7 @@ def _get(args: argparse.Namespace) -> int:
     for study_uid in args.study:
         try:
             fetched = fetch_study(server, study_uid, args.out, show_progress)
-        except PacsError as error:
+        except (PacsError, UsageError) as error:
             print_message(f"{study_uid}: {error}")
             failed = True
             continue
@@ -216,22 +220,23 @@ def _listen(args: argparse.Namespace) -> int:
     callers = tuple(Caller.parse(one) for text in args.allow for one in text.split(","))
     limits = Limits(image_bytes=int(args.max_size * 2**20))
     listening = Listening(args.port, callers, args.out, args.bind, _tls(args), limits)
-    stopped, printing = threading.Event(), threading.Lock()
+    # A sender must not wait for a console, which on Windows a click is enough to hold up.
+    lines: SimpleQueue[Callable[[], None]] = SimpleQueue()
 
     def show(arrived: Arrived) -> None:
-        with printing:
-            if arrived.is_new:
-                print_result(str(arrived.path))
+        if arrived.is_new:
+            lines.put(partial(print_result, str(arrived.path)))
         if arrived.is_twin:
             log(twin_warning(arrived))
 
     def log(text: str) -> None:
-        with printing:
-            print_message(f"{datetime.now():%Y-%m-%d %H:%M:%S} {text}")
+        lines.put(partial(print_message, f"{datetime.now():%Y-%m-%d %H:%M:%S} {text}"))
 
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, lambda *_: stopped.set())
-    with Listener(listening, show, log) as listener:
+        # A script's background job starts with SIGINT ignored.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), Listener(listening, show, log) as listener:
         text = tr("Listening on {address}, port {port}, for {callers}. Ctrl+C stops.")
         names = ", ".join(map(str, callers))
         print_message(text.format(address=listening.address, port=listener.port, callers=names))
@@ -241,8 +246,11 @@ def _listen(args: argparse.Namespace) -> int:
                 "--allow {title}@192.168.1.20"
             )
             print_message(text.format(title=bare.title))
-        while not stopped.wait(0.2):  # On Windows, Ctrl+C does not end an endless wait.
-            pass
+        while True:
+            with suppress(Empty):
+                lines.get(timeout=0.2)()  # On Windows, Ctrl+C does not end an endless wait.
+    while not lines.empty():
+        lines.get()()
     return 0
 
 

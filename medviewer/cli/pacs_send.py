@@ -15,13 +15,13 @@ from medviewer.cli.console import (
 from medviewer.exchange.pacs.outbox import deliver, discard, post, waiting
 from medviewer.exchange.pacs.send import Sent, send_files
 from medviewer.exchange.pacs.settings import Server
-from medviewer.formats.images.kinds import PICTURE_SUFFIXES, VIDEO_SUFFIXES, VOLUME_SUFFIXES
+from medviewer.formats.images.opening import file_kind
 from medviewer.formats.images.scan import image_files
 
 
 def send(server: Server, args: argparse.Namespace) -> int:
-    found = list(image_files(args.paths))
-    files = [path for path in found if path in args.paths or not _is_other_image(path)]
+    found, named = list(image_files(args.paths)), set(args.paths)
+    files = [path for path in found if path in named or not _is_other_image(path)]
     if len(files) < len(found):
         text = tr("Pictures and videos left out, since they are not DICOM: {count}")
         print_message(text.format(count=len(found) - len(files)))
@@ -70,4 +70,8 @@ def outbox(args: argparse.Namespace) -> int:
 
 
 def _is_other_image(path: Path) -> bool:
-    return path.name.lower().endswith(PICTURE_SUFFIXES + VIDEO_SUFFIXES + VOLUME_SUFFIXES)
+    """By its content. What cannot be told is tried, so that its fault is named."""
+    try:
+        return file_kind(path) != "DICOM"
+    except InputError:
+        return False

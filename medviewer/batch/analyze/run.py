@@ -13,7 +13,7 @@ from medviewer.analyses.registry import TASKS
 from medviewer.analyses.summaries import frame_summary, lesion_summaries
 from medviewer.analyses.task import ExamAnalyzer, Inputs, analyse
 from medviewer.base.errors import UsageError
-from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress
+from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress, stop_if
 from medviewer.base.storage import stamp_of
 from medviewer.base.text import tr
 from medviewer.batch.analyze.frames import forget_listings, frame_requests, with_other_views
@@ -24,6 +24,7 @@ from medviewer.core.cornea import ExamFiles
 from medviewer.core.finding import Result
 from medviewer.core.patient import Exam
 from medviewer.core.request import Request
+from medviewer.formats.images.subject import read_subject
 from medviewer.library.exams import find_exams
 from medviewer.library.source import Locate, Source, find_sources
 from medviewer.library.ties import TIE
@@ -44,7 +45,7 @@ def analyze_paths(
     cancel: Cancel = never_cancel,
 ) -> Iterator[Outcome]:
     """An outcome for each image, analysed frame of a clip, lesion or Pentacam exam, in order."""
-    run = Run.of(analysis)
+    run, named = Run.of(analysis), set(paths)
     forget_listings()
     progress(0, 0, tr("Looking for files"))
     items: list[tuple[list[Source], Any]]
@@ -54,10 +55,14 @@ def analyze_paths(
         items, work = [([Source.of(each.file)], _absolute(each)) for each in found], run.by_exam
     elif analysis.by_lesion:
         exams = find_exams(paths, locate, progress, cancel)
-        items = [([Source.of(file, locate) for file in exam.files], exam) for exam in exams]
+        items = [
+            (_without_results([Source.of(file, locate) for file in exam.files], named), exam)
+            for exam in exams
+        ]
         work = run.by_lesion
     else:
-        items, work = [([source], None) for source in find_sources(paths, locate)], run.by_frame
+        sources = _without_results(find_sources(paths, locate), named, cancel)
+        items, work = [([source], None) for source in sources], run.by_frame
     results = parallel_map(
         partial(_work_on, work),
         items,
@@ -172,6 +177,18 @@ class Run:
         if not any(outcome.error for outcome in outcomes):
             remember(_CACHE, key, json.dumps([each.to_stored() for each in outcomes]).encode())
         return outcomes
+
+
+def _without_results(
+    sources: list[Source], named: set[Path], cancel: Cancel = never_cancel
+) -> list[Source]:
+    """A PACS hands our reports and key images back with the exam. They are not its images."""
+
+    def is_wanted(file: Path) -> bool:
+        stop_if(cancel)
+        return file in named or not ((subject := read_subject(file)) and subject.is_result)
+
+    return [source for source in sources if is_wanted(source.file)] or sources
 
 
 def _work_on(

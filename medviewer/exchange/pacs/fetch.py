@@ -53,8 +53,8 @@ def fetch_study(
 ) -> Fetched:
     """Raises PacsError unless all arrived. What did arrive stays, and a retry adds the rest."""
     study_uid = plain(study_uid)
-    # To a server, an empty UID or a wildcard would mean every study.
-    if not re.fullmatch(r"[0-9][0-9A-Za-z._-]{0,127}", study_uid):
+    # To a server, an empty UID or a wildcard would mean every study. Scanners make odd ones.
+    if not re.fullmatch(r"[ -~]{1,128}", study_uid) or re.search(r"[*?\\]", study_uid):
         raise UsageError(tr("“{text}” is no Study Instance UID.").format(text=study_uid))
     study = None
     with suppress(SearchRefusedError, BrokenError):  # It only tells what to expect.

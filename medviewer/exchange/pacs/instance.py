@@ -1,13 +1,14 @@
 """What a DICOM file must be known by in order to travel, read without decoding any of it."""
 
 import io
+import re
 import zlib
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from medviewer.base.text import tr
 from medviewer.exchange.pacs.packing import uid_text
-from medviewer.exchange.pacs.syntaxes import BIG_ENDIAN, DEFLATED, IMPLICIT
+from medviewer.exchange.pacs.syntaxes import BIG_ENDIAN, DEFLATED
 from medviewer.formats.dicom.safe_import import pydicom
 from medviewer.formats.limits import MAX_UNPACKED_BYTES, check_limit
 from medviewer.formats.reading import cut_short, decoding
@@ -32,7 +33,7 @@ def read_uids(path: Path, stream: BinaryIO, syntax: str) -> Uids:
             stream = _inflated_start(path, stream)
         elements = pydicom.filereader.data_element_generator(
             stream,
-            syntax == IMPLICIT,
+            is_implicit(stream),
             syntax != BIG_ENDIAN,
             stop_when=(lambda tag, *_: tag > _TAGS[-1]) if syntax == DEFLATED else None,
             defer_size=_LONGEST_KEPT,
@@ -42,6 +43,13 @@ def read_uids(path: Path, stream: BinaryIO, syntax: str) -> Uids:
         if stream.tell() > stream.seek(0, io.SEEK_END):
             raise cut_short(path)
         return Uids(*(uid_text(values.get(tag, b"")) for tag in _TAGS))
+
+
+def is_implicit(stream: BinaryIO) -> bool:
+    """Whether the data set that starts here has no VRs. Some files say otherwise than they are."""
+    first = stream.read(6)
+    stream.seek(-len(first), io.SEEK_CUR)
+    return not re.fullmatch(rb"[A-Z]{2}", first[4:])
 
 
 def _inflated_start(path: Path, stream: BinaryIO) -> BinaryIO:

@@ -3,14 +3,13 @@
 import queue
 import socket
 import ssl
-import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any
 
+from medviewer.base.background import abandonable
 from medviewer.base.errors import CancelledError
 from medviewer.base.progress import Cancel, never_cancel, stop_if
 from medviewer.base.text import tr
@@ -129,7 +128,7 @@ def linked(
     receiving: Iterable[str] = (),
 ) -> Iterator[Link]:
     """The server may accept none of the offers. `receiving` are classes that it may send us."""
-    connection = _in_background(lambda: _connect(server), cancel)
+    connection = abandonable(lambda: _connect(server), cancel)
     try:
         peer = Peer(connection, server.calling, "requestor", server.timeout_s)
     except OSError as error:
@@ -160,7 +159,7 @@ def _associate(
     for sop_class in receiving:
         peer.requestor.add_negotiation_item(build_role(sop_class, scp_role=True))
     started = time.monotonic()
-    _in_background(peer.request, cancel)
+    abandonable(peer.request, cancel)
     answer = peer.acceptor.primitive
     if answer is None and time.monotonic() - started >= server.timeout_s:
         raise _silence(server, server.timeout_s)
@@ -193,23 +192,6 @@ def _connect(server: Server) -> socket.socket:
     except OSError as error:
         raise _unreachable(server, error) from error
     return connection
-
-
-def _in_background(work: Callable[[], Any], cancel: Cancel) -> Any:
-    """For calls that cannot be interrupted, but end by themselves."""
-    outcome: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    stop_if(cancel)
-    threading.Thread(target=run, daemon=True).start()
-    while not wait([outcome], POLL_S).done:
-        stop_if(cancel)
-    return outcome.result()
 
 
 def _shut_out(server: Server) -> UnreachableError:

@@ -10,7 +10,7 @@ from medviewer.base.errors import InputError
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress, stop_if
 from medviewer.base.text import tr
 from medviewer.exchange.pacs import status
-from medviewer.exchange.pacs.instance import Uids, read_uids
+from medviewer.exchange.pacs.instance import Uids, is_implicit, read_uids
 from medviewer.exchange.pacs.link import BrokenError, Link, UnreachableError, linked
 from medviewer.exchange.pacs.settings import Server
 from medviewer.exchange.pacs.syntaxes import (
@@ -35,6 +35,7 @@ from pynetdicom.dsutils import encode
 _META_AT = 132
 _LONGEST_UID = 64
 _MOST_BREAKS_IN_A_ROW = 3
+_TEXTS = pydicom.valuerep.CUSTOMIZABLE_CHARSET_VR
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class _File:
     start: int
     is_odd: bool
     """Some scanners leave a value unpadded. A file gets away with that, but no message does."""
+    is_mislabelled: bool
+    """Its tags are not written as its syntax says, on which a server hangs or hangs up."""
 
     @property
     def syntaxes(self) -> tuple[str, ...]:
@@ -89,7 +92,7 @@ def send_files(
             note(Sent(path, error.cause, is_unfit=True))
     breaks = 0
     while waiting:
-        offers, count = _offers(waiting)
+        (offers, count), link = _offers(waiting), None
         try:
             with linked(server, offers, cancel) as link:
                 for _ in range(count):
@@ -97,9 +100,9 @@ def send_files(
                     waiting.popleft()
                     breaks = 0
         except (BrokenError, UnreachableError) as error:
-            # Some servers hang up on one file that they dislike. The others get their turn.
+            # Some servers hang, or hang up, on a file that they dislike. The others get their turn.
             breaks += 1
-            is_over = isinstance(error, UnreachableError) or breaks == _MOST_BREAKS_IN_A_ROW
+            is_over = not link or breaks == _MOST_BREAKS_IN_A_ROW
             for _ in range(len(waiting) if is_over else 1):
                 note(Sent(waiting.popleft().path, str(error)))
         except InputError as error:  # A file went away, or a certificate is at fault.
@@ -121,6 +124,7 @@ def _read(path: Path) -> _File:
         syntax = meta.get("TransferSyntaxUID")
         syntax = syntax or parse_dataset(path, stream).file_meta.TransferSyntaxUID
         stream.seek(start)
+        is_mislabelled = syntax != DEFLATED and is_implicit(stream) != (syntax == IMPLICIT)
         uids = read_uids(path, stream, syntax)
         size = stream.seek(0, SEEK_END) - start
     named = (uids.sop_class, uids.instance, syntax)
@@ -128,7 +132,7 @@ def _read(path: Path) -> _File:
         raise InputError(path, tr("has no valid SOP Class UID or SOP Instance UID"))
     if not is_storage(uids.sop_class):
         raise InputError(path, tr("is not a kind of object that a PACS stores"))
-    return _File(path, uids, syntax, start, bool(size % 2))
+    return _File(path, uids, syntax, start, bool(size % 2), is_mislabelled)
 
 
 def _offers(files: Iterable[_File]) -> tuple[list[Offer], int]:
@@ -154,7 +158,7 @@ def _store(link: Link, file: _File, server: Server) -> Sent:
     request.AffectedSOPClassUID = pydicom.uid.UID(file.uids.sop_class)
     request.AffectedSOPInstanceUID = pydicom.uid.UID(file.uids.instance)
     with decoding(file.path):
-        if syntax == file.syntax and not file.is_odd:
+        if syntax == file.syntax and not (file.is_odd or file.is_mislabelled):
             request._dataset_path = file.path, file.start
         else:
             request.DataSet = BytesIO(_encoded(file, syntax))
@@ -171,20 +175,25 @@ def _encoded(file: _File, syntax: str) -> bytes:
     if syntax == DEFLATED:
         return file.path.read_bytes()[file.start :] + b"\0"
     dataset = pydicom.dcmread(file.path, force=True)
-    if file.is_odd:
-        _pad(dataset)
+    if file.is_mislabelled:
+        dataset.set_original_encoding(file.syntax != IMPLICIT, file.syntax != BIG_ENDIAN)
+    _settle(dataset)
     if (content := encode(dataset, syntax == IMPLICIT, syntax != BIG_ENDIAN)) is None:
         text = tr("cannot be put into the encoding “{syntax}”, which the server asks for")
         raise InputError(file.path, text.format(syntax=name_of(syntax)))
     return content
 
 
-def _pad(dataset: Dataset) -> None:
+def _settle(dataset: Dataset) -> None:
+    """Pad each value, and keep each text's bytes: a file may name the wrong character set."""
     for raw in list(dataset.values()):
-        if raw.is_raw and len(raw.value or b"") % 2:
+        value = raw.value if raw.is_raw and raw.value else b""
+        if not value.isascii() and (vr := dataset[raw.tag].VR) in _TEXTS:
+            dataset[raw.tag] = pydicom.DataElement(raw.tag, vr, value)
+        elif len(value) % 2:
             element = dataset[raw.tag]  # Once it is decoded, pydicom pads a text.
             if isinstance(element.value, bytes):
                 element.value += b"\0" * (len(element.value) % 2)
         if not (element := dataset.get_item(raw.tag)).is_raw and element.VR == "SQ":
             for item in element.value:
-                _pad(item)
+                _settle(item)

@@ -7,6 +7,7 @@ is in a path, a retry has the same name, and another image under the same UID ha
 import errno
 import hashlib
 import os
+import re
 import threading
 import time
 from collections import deque
@@ -23,6 +24,7 @@ from medviewer.base.text import tr
 from medviewer.exchange.pacs.settings import Limits
 
 _DIGITS = 12
+_NAME = re.compile(rf"([0-9a-f]{{{_DIGITS}}})-[0-9a-f]{{{_DIGITS}}}")
 _LEFT_OVER_S = 3600
 _WRITERS, _MOST_UNWRITTEN = 4, 32
 
@@ -40,6 +42,11 @@ class Arrived:
 
 def study_folder(folder: Path, study_uid: str) -> Path:
     return folder / f"exam-{_digest(study_uid)}"
+
+
+def instances_in(exam_folder: Path) -> set[str]:
+    """Digests. Twins count once, and what somebody else put there not at all."""
+    return {own[1] for path in exam_folder.glob("*.dcm") if (own := _NAME.match(path.name))}
 
 
 def twin_warning(arrived: Arrived) -> str:
@@ -104,7 +111,7 @@ class Shelf:
                 _flush_folder(self.folder)
                 self._listed = None, set()
             if self._listed[0] != folder:
-                self._listed = folder, {path.name[:_DIGITS] for path in folder.glob("*.dcm")}
+                self._listed = folder, instances_in(folder)
             # A file of this name has other content only if somebody changed it since.
             name = free_name(
                 f"{stem}-{content[:_DIGITS]}",

@@ -6,8 +6,10 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from medviewer.analyses.registry import IMAGE_TASKS, TASKS
+from medviewer.base.background import abandonable
 from medviewer.base.errors import MedviewerError
 from medviewer.base.progress import Cancel, Progress, stop_if
+from medviewer.base.storage import stamp_of
 from medviewer.base.text import tr
 from medviewer.gui.analysis.choosing import foreseen_task
 from medviewer.gui.analysis.models import chosen_folders
@@ -17,6 +19,7 @@ from medviewer.gui.shell.choices import Choices
 from medviewer.gui.shell.viewport import Viewport
 
 _GATHER_MS = 500
+_LEFT_OVER = "pacs.unanalysed"
 
 
 class Arrivals(QObject):
@@ -36,6 +39,8 @@ class Arrivals(QObject):
         """Why the latest image that was not analysed was not."""
         self._unlisted: list[Path] = []
         self._unanalysed: dict[Path, Path] = {}
+        self._in_hand: dict[Path, Path] = {}
+        """What the running analysis has yet to do."""
         self.progress = station.progress_row("arrivals")
         self._gathering = QTimer(self, singleShot=True, interval=_GATHER_MS)
         self._gathering.timeout.connect(self._list)
@@ -43,6 +48,7 @@ class Arrivals(QObject):
         self._passed_over.connect(lambda file: self.unseen.pop(file, None))
         chart.changed.connect(self._forget_seen)
         station.reader.blind_changed.connect(self._analyse)
+        self._resume()
 
     def add(self, root: Path, files: Sequence[Path]) -> None:
         self._unlisted += files
@@ -51,11 +57,31 @@ class Arrivals(QObject):
         if files and not self._gathering.isActive():
             self._gathering.start()
 
+    def remember(self) -> None:
+        """As the window closes. After a crash nothing is resumed, since an image may be why."""
+        if left := self._in_hand | self._unanalysed:
+            stored = {str(file): str(root) for file, root in left.items()}
+            settings = self._station.shell.settings
+            settings.set(_LEFT_OVER, settings.get(_LEFT_OVER, {}) | stored)
+
     def open_newest(self) -> None:
         if self.unseen:
             file, root = self.unseen.popitem()
             self._station.open_file(root, file)
             self.changed.emit()
+
+    def _resume(self) -> None:
+        def work() -> list[tuple[str, str]]:
+            return [(file, root) for file, root in left.items() if stamp_of(Path(file))]
+
+        def take(present: list[tuple[str, str]]) -> None:
+            shell.settings.set(_LEFT_OVER, {})
+            for file, root in present:
+                self.add(Path(root), [Path(file)])
+
+        shell = self._station.shell
+        if left := shell.settings.get(_LEFT_OVER, {}):
+            shell.workers.start(lambda _, cancel: abandonable(work, cancel), take, lane=_LEFT_OVER)
 
     def _list(self) -> None:
         self._station.list_files(self._unlisted)
@@ -75,6 +101,7 @@ class Arrivals(QObject):
         if self.progress.running or station.reader.blind or not self._unanalysed:
             return
         files, self._unanalysed = self._unanalysed, {}
+        self._in_hand = dict(files)
         task_of = {root: foreseen_task(settings, self._choices, root) for root in {*files.values()}}
         models = {task: chosen_folders(settings, task) for task in IMAGE_TASKS}
         listed, source = set(filter(station.is_listed, files)), station.folder.places.source
@@ -109,9 +136,15 @@ class Arrivals(QObject):
             return failure
 
         counting = tr("Analyzing new images: {done} of {total}")
-        self.progress.run(work, self._conclude, text=tr("Analyzing"), counting=counting)
+        self.progress.run(
+            work, self._conclude, on_cancel=self._give_up, text=tr("Analyzing"), counting=counting
+        )
+
+    def _give_up(self) -> None:
+        self._in_hand, self._unanalysed = {}, {}
 
     def _show_result(self, file: Path) -> None:
+        self._in_hand.pop(file, None)
         if (exam := self._chart.exam) and file in exam.files:
             from medviewer.gui.lesions.model import shared_lesions
 

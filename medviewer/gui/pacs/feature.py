@@ -31,6 +31,7 @@ def install(
     outbox, priors = Outbox(station), Priors(station, chart)
     arrivals = Arrivals(station, viewport, choices, chart)
     receiver, watcher = Receiver(station, arrivals), Watcher(station, arrivals)
+    shell.closed.connect(arrivals.remember)  # After the receiver has handed on its last.
 
     def page() -> QWidget:
         from medviewer.gui.pacs.page import PacsPage

@@ -10,7 +10,7 @@ from medviewer.exchange.dicom.document import is_document
 from medviewer.exchange.pacs.fetch import fetch_study
 from medviewer.exchange.pacs.query import Study
 from medviewer.exchange.pacs.settings import Server
-from medviewer.exchange.pacs.shelf import study_folder
+from medviewer.exchange.pacs.shelf import instances_in, study_folder
 from medviewer.formats.images.scan import image_files
 from medviewer.formats.images.subject import read_subject
 from medviewer.library.roster import by_instance
@@ -27,13 +27,18 @@ class Got:
 def fetch_into(
     server: Server, study: Study, folder: Path, progress: Progress, cancel: Cancel
 ) -> Got:
-    if len(present := present_files(folder, study)) == study.images:
-        return Got(present)
+    if is_fetched(folder, study):
+        return Got(present_files(folder, study))
     try:
         fetched = fetch_study(server, study.uid, folder, progress, cancel)
     except MedviewerError as error:
         return Got(present_files(folder, study), failure=error)
     return Got(fetched.files, fetched.warnings)
+
+
+def is_fetched(folder: Path, study: Study) -> bool:
+    """A server that does not count may say 0."""
+    return 0 < len(instances_in(study_folder(folder, study.uid))) == study.images
 
 
 def present_files(folder: Path, study: Study) -> list[Path]:

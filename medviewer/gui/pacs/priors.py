@@ -1,8 +1,7 @@
 """The open patient's earlier exams from the PACS, with one click."""
 
 import os
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -130,7 +129,7 @@ def _fetch_priors(
     from medviewer.exchange.pacs.shelf import study_folder
     from medviewer.formats.images.opening import open_image
     from medviewer.formats.images.subject import read_subject
-    from medviewer.gui.pacs.fetching import fetch_into
+    from medviewer.gui.pacs.fetching import fetch_into, is_fetched
 
     image = open_image(file, quick=True)
     if not image.subject.patient_id:
@@ -139,13 +138,11 @@ def _fetch_priors(
     priors = _comparable(found.studies, image)
     outcome = _Outcome(_destination(file, near, library), warnings=list(found.warnings))
     outcome.others = len(found.studies) - len(priors)
-    listed: Mapping[str, int] = Counter(
-        subject.study_uid for subject in map(read_subject, known) if subject
-    )
+    listed = {subject.study_uid for subject in map(read_subject, known) if subject}
     for number, study in enumerate(priors, 1):
         # Fetched beside a copy from elsewhere, each of its images would be listed twice.
         is_ours = study_folder(outcome.folder, study.uid).exists()
-        if listed[study.uid] and (not is_ours or listed[study.uid] == study.images):
+        if study.uid in listed and (not is_ours or is_fetched(outcome.folder, study)):
             outcome.present += 1
             continue
         text = tr("Fetching earlier exam {number} of {count}").format(

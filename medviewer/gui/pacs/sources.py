@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, QTimer, Signal
 
+from medviewer.base.background import abandonable
 from medviewer.base.errors import MedviewerError
 from medviewer.base.progress import Cancel, Progress
 from medviewer.base.text import tr
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _RECEIVING, _WATCHING = "pacs.receiving", "pacs.watching"
 _LOOK_EVERY_MS = 1000
+_GRACE_S = 2
 _REST_PER_LOOK = 10
 """A large folder on a slow share is looked through for a tenth of the time at most."""
 
@@ -54,10 +56,10 @@ class Receiver(_Source):
         """The latest, for whoever is setting up a scanner."""
         self._listener: Listener | None = None
         """Touched in the lane alone, and once that has ended."""
-        self._arrived.connect(lambda root, file: arrivals.add(root, [file]))
+        self._arrived.connect(self._take)
         self._refused.connect(self._keep_refusal)
         station.library_changed.connect(lambda: self.start() if self.is_on else None)
-        self._shell.closed.connect(self._close_port)
+        self._shell.closed.connect(self._shut)
         if self._shell.settings.get(_RECEIVING, False):
             self.start()
 
@@ -104,10 +106,18 @@ class Receiver(_Source):
         self._shell.workers.start(lambda *_: self._close_port(), lane=_RECEIVING, key=_RECEIVING)
         self._tell("")
 
+    def _shut(self) -> None:
+        """The last images were acknowledged, so they are handed on too."""
+        self._close_port()
+        QCoreApplication.sendPostedEvents(self, QEvent.Type.MetaCall)
+
     def _close_port(self) -> None:
         listener, self._listener = self._listener, None
         if listener:
             listener.stop()
+
+    def _take(self, root: Path, file: Path) -> None:
+        self._arrivals.add(root, [file])
 
     def _keep_refusal(self, text: str) -> None:
         self.refusal = text
@@ -151,7 +161,8 @@ class Watcher(_Source):
         assert watch
 
         def work(progress: Progress, cancel: Cancel) -> "News":
-            return watch.look(cancel)
+            """A share that hangs must not keep the window from closing."""
+            return abandonable(lambda: watch.look(cancel), cancel, _GRACE_S)
 
         def rest() -> None:
             took_ms = 1000 * (time.monotonic() - began_s)

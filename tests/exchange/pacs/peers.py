@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import select
 import shutil
 import socket
@@ -24,6 +25,8 @@ from medviewer.formats.dicom.safe_import import pydicom
 HERE = "127.0.0.1"
 QUICK = {**os.environ, "TCP_NODELAY": "1"}
 """Without it dcmtk, also inside Orthanc, waits 40 ms for each message."""
+_FIRST_PORT = 15000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 16 * 1000
+_PORTS = iter(random.Random().sample(range(_FIRST_PORT, _FIRST_PORT + 1000), 1000))
 
 
 def program(name):
@@ -49,8 +52,11 @@ def run(name, *arguments):
 
 
 def free_port():
-    with socket.create_server((HERE, 0)) as probe:
-        return probe.getsockname()[1]
+    """Never one that the system hands out by itself, or that another worker may be given."""
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server((HERE, port)):
+            return port
+    raise AssertionError("no port is free")
 
 
 def wait_for(condition, seconds=60):
@@ -89,9 +95,9 @@ def make_study(
     image.StudyInstanceUID = pydicom.uid.generate_uid()
     image.SeriesInstanceUID = pydicom.uid.generate_uid()
     image.update(tags)
-    random, paths = np.random.default_rng(0), []
+    noise, paths = np.random.default_rng(0), []
     for number in range(1, count + 1):
-        image.set_pixel_data(random.integers(0, 256, (size, size), np.uint8), "MONOCHROME2", 8)
+        image.set_pixel_data(noise.integers(0, 256, (size, size), np.uint8), "MONOCHROME2", 8)
         image.InstanceNumber = number
         paths.append(folder / f"{image.SOPInstanceUID}.dcm")
         image.save_as(paths[-1], enforce_file_format=True)

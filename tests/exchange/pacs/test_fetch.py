@@ -192,7 +192,16 @@ def test_a_partial_failure_is_a_failure(cli, tmp_path, final):
     assert len(all_files(tmp_path / "out")) == 1
 
 
-@pytest.mark.parametrize("uid", ["", "*", "1.2\\1.3", "../1"])
+@pytest.mark.parametrize("uid", ["", " ", "*", "1.?", "1.2\\1.3"])
 def test_a_uid_that_could_mean_many_studies_is_not_asked_for(tmp_path, uid):
     with scripted() as server, pytest.raises(UsageError):
         fetch_study(server, uid, tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_scanners_odd_uid_is_fetched_and_a_wrong_one_stops_no_other(cli, tmp_path):
+    uid, paths = make_study(tmp_path / "made", 1, StudyInstanceUID="../US-1/2")
+    with scripted(get=giving(paths)) as server:
+        done = cli("pacs", "get", *arguments(server), "--study", "*", uid, "--out", tmp_path / "o")
+    assert (done.status, "“*” is no" in done.err) == (1, True)
+    assert [pydicom.dcmread(one).StudyInstanceUID for one in all_files(tmp_path / "o")] == [uid]

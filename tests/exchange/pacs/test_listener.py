@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -103,6 +104,24 @@ def test_the_command_receives_from_named_callers_only(tmp_path):
         out, err = process.communicate()
     assert [out.strip()] == list(map(str, all_files(tmp_path / "out")))
     assert "STRANGER@127.0.0.1 was refused" in err and "only from this computer" in err
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows sends no such signals")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_the_command_ends_well_on_a_signal(tmp_path, number):
+    """Also as a script's background job, which starts with SIGINT ignored."""
+    _, paths = make_study(tmp_path / "made", 1)
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", sys.executable, "-m", "medviewer"]
+    command += ["pacs", "listen", "--port", "0", "--allow", "US1", "US2", "--out", tmp_path / "out"]
+    with subprocess.Popen(command, stdout=-1, stderr=-1, encoding="utf-8") as process:
+        try:
+            port = process.stderr.readline().split(", ")[1].split()[1]
+            assert storescu(port, *paths, calling="US2").returncode == 0
+            process.send_signal(number)
+            out, _ = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert (process.returncode, [out.strip()]) == (0, list(map(str, all_files(tmp_path / "out"))))
 
 
 def test_the_network_is_listened_to_only_for_an_address_in_it(tmp_path):

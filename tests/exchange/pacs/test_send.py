@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,7 +10,7 @@ import pydicom
 import pytest
 
 from medviewer.base.errors import CancelledError, InputError, UsageError
-from medviewer.exchange.pacs import outbox
+from medviewer.exchange.pacs import outbox, wire
 from medviewer.exchange.pacs.send import send_files
 from medviewer.exchange.pacs.settings import (
     Caller,
@@ -21,7 +22,7 @@ from medviewer.exchange.pacs.settings import (
     write_listening,
     write_servers,
 )
-from medviewer.exchange.pacs.syntaxes import IMPLICIT
+from medviewer.exchange.pacs.syntaxes import EXPLICIT, IMPLICIT
 from tests.exchange.pacs.peers import HERE, Relay, all_files, free_port, make_study, run
 from tests.exchange.pacs.scripted import arguments, scripted
 from tests.formats.making import write_picture
@@ -50,6 +51,11 @@ def test_find_fetch_analyse_and_report_into_the_same_study(orthanc, cli, data, t
         assert cli("convert", out, "--to", f"dicom-{kind}", "--out", results / kind).status == 0
     for _ in range(2):
         assert cli("pacs", "send", *there, results).status == 0
+    assert cli("pacs", "get", *there, "--study", row["study_uid"], "--out", out).status == 0
+    assert len(list(out.rglob("*.dcm"))) == 5
+    for by in ("frame", "lesion"):  # Our own results came back, and are no images to analyse.
+        done = cli("analyze", "thyroid", out, "--json", "--by", by)
+        assert (done.status, len(done.rows)) == (0, 1), done.err
     held = {one.Modality: one for one in orthanc.instances(row["study_uid"])}
     assert (sorted(held), orthanc.count()) == (["DOC", "OT", "SEG", "SR", "US"], 6)
     assert held.pop("US") and held["DOC"].EncapsulatedDocument.startswith(b"%PDF")
@@ -142,6 +148,57 @@ def test_a_server_that_lacks_the_encoding_gets_the_same_pixels_or_nothing(cli, t
     (image,) = held
     assert image.PixelData == pydicom.dcmread(paths[0]).PixelData
     assert image.PatientName == "Zhang^San=张^三"
+
+
+def test_a_folders_files_are_told_apart_by_their_content(cli, tmp_path):
+    _, paths = make_study(folder := tmp_path / "made", 2)
+    paths[0].rename(folder / "exported.jpg")
+    write_picture(folder / "a.png").rename(folder / "THUMB")
+    (folder / "notes.txt").write_text("left lobe")
+    with scripted(store=lambda _: 0) as server:
+        done = cli("pacs", "send", *arguments(server), folder)
+    assert (done.status, "stored 2 of 2" in done.err, "DICOM: 1" in done.err) == (0, True, True)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_file_that_names_the_wrong_syntax_arrives(orthanc, tmp_path):
+    uid, paths = make_study(tmp_path, 2)
+    for path, syntax in zip(paths, (EXPLICIT, IMPLICIT), strict=True):
+        image = pydicom.dcmread(path)
+        image.file_meta.TransferSyntaxUID = syntax
+        image.save_as(path, implicit_vr=syntax == EXPLICIT, little_endian=True, force_encoding=True)
+    assert [one.error for one in send_files(orthanc.server, paths)] == ["", ""]
+    held = {(str(one.PatientName), one.PixelData) for one in orthanc.instances(uid)}
+    assert held == {("Zhang^San=张^三", pydicom.dcmread(path).PixelData) for path in paths}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_name_in_another_character_set_than_stated_keeps_its_bytes(tmp_path):
+    _, (path,) = make_study(tmp_path, 1, name="NNNNNN")
+    path.write_bytes(path.read_bytes().replace(b"NNNNNN", name := "张三丰".encode("gbk")))
+    held = []
+    with scripted(
+        store=lambda x: held.append(x.request.DataSet.getvalue()) or 0, syntaxes=[IMPLICIT]
+    ) as server:
+        assert not send_files(server, [path])[0].error
+    assert name in held[0]
+
+
+def test_a_server_that_hangs_on_one_file_gets_the_others(tmp_path, monkeypatch):
+    _, paths = make_study(tmp_path, 2)
+    hanging, over = threading.Event(), threading.Event()
+
+    def store(event):
+        if event.dataset.InstanceNumber == 1:
+            hanging.set()
+            over.wait(60)
+        return 0
+
+    monkeypatch.setattr(wire._Wire, "silent_s", property(lambda _: 1000 * hanging.is_set()))
+    with scripted(store=store) as server:
+        first, second = send_files(server, paths, on_sent=lambda _: hanging.clear())
+        over.set()
+    assert ("did not answer" in first.error, second.error) == (True, "")
 
 
 def test_what_version_1_stored_still_opens(home):

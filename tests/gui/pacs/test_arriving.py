@@ -1,6 +1,7 @@
 """Images from a scanner and from a watched folder, in the real window."""
 
 import socket
+import threading
 
 import PIL.Image
 import pytest
@@ -8,8 +9,10 @@ import pytest
 from medviewer.demo.scans import Visit, write_phantom
 from medviewer.demo.thyroid import SUSPICIOUS, thyroid_phantom
 from medviewer.gui.analysis import runner
+from medviewer.gui.lesions.sightings import Reading
+from medviewer.gui.pacs.arrivals import Arrivals
 from medviewer.library import watching
-from tests.exchange.pacs.peers import HERE, free_port, make_study, storescu
+from tests.exchange.pacs.peers import HERE, free_port, make_study, storescu, wait_for
 from tests.formats.making import speckle, write_picture
 from tests.gui.driving import notices, open_path
 
@@ -54,6 +57,26 @@ def test_a_scanners_image_is_listed_and_analysed_beside_the_open_exam(
     desk.click(desk.links.new)
     assert window.viewport.result.task == "thyroid" and window.viewport.document.proposals(0)
     assert not desk.links.new.isVisible()
+
+
+def test_what_closing_left_unanalysed_is_analysed_at_the_next_start(
+    desk, restart, tmp_path, home, monkeypatch
+):
+    _, paths = make_study(tmp_path / "made", 3)
+    desk.receive(port := free_port(), HERE)
+    begun = threading.Event()
+    with monkeypatch.context() as patch:
+        patch.setattr(Reading, "analyse", lambda _, file, cancel: begun.set() or wait_for(cancel))
+        assert storescu(port, *paths[:2]).returncode == 0
+        desk.until(begun.is_set)
+        assert storescu(port, paths[2]).returncode == 0  # The window has not heard of this one.
+        desk.window.shut_down()
+    assert results(home) == []
+    desk = restart(desk)
+    desk.until(lambda: len(results(home)) == 3)
+    desk.wait()
+    assert desk.links.new.text() == "New images: 3"
+    assert not restart(desk).window.findChild(Arrivals).unseen
 
 
 def test_the_port_is_open_only_while_the_switch_is_on(desk, restart):
@@ -116,3 +139,20 @@ def test_a_watched_folder_that_goes_away_is_told_and_taken_up_again(desk, record
     (tmp_path / "away").rename(recorder)
     desk.until(lambda: not notices(desk.window))
     assert not desk.links.new.isVisible()
+
+
+def test_a_share_that_hangs_does_not_keep_the_window_open(desk, recorder, monkeypatch):
+    hanging, back, returned = (threading.Event() for _ in range(3))
+
+    def walk(*_, **__):
+        hanging.set()
+        back.wait(120)
+        returned.set()
+        return []
+
+    monkeypatch.setattr(watching, "walk", walk)
+    monkeypatch.setattr("medviewer.gui.pacs.sources._GRACE_S", 0)
+    desk.until(hanging.is_set)
+    desk.window.shut_down()
+    assert not returned.is_set()
+    back.set()

@@ -1,5 +1,6 @@
 """Servers, searches, fetches and priors in the real window, against Orthanc."""
 
+import shutil
 from dataclasses import replace
 
 import psutil
@@ -12,6 +13,7 @@ from medviewer.formats.images.subject import read_subject
 from medviewer.library.store.folder import start_study
 from tests.exchange.pacs.peers import Orthanc, Relay, all_files, free_port, make_study
 from tests.exchange.pacs.test_tls import made
+from tests.formats.making import write_picture
 from tests.gui.driving import answer_notice, notices, open_path
 from tests.gui.test_blindness import words_of
 
@@ -201,3 +203,16 @@ def test_priors_stay_out_of_a_research_study(qtbot, desk, orthanc, tmp_path, hom
     answer_notice(desk.window, "Open")
     desk.wait()
     assert desk.window.folder.path == home / "images" and desk.window.chart.exam.date == "20230305"
+
+
+def test_a_twin_or_a_saved_picture_does_not_pass_for_a_missing_image(desk, orthanc, tmp_path, home):
+    _, files = make_study(tmp_path, 3)
+    orthanc.store(files[0])
+    desk.set_server(orthanc.server)
+    desk.fetch(patient_id="P001")
+    (first,) = (home / "images").glob("*/*.dcm")
+    shutil.copy(first, first.with_name(f"{first.name[:12]}-{'0' * 12}.dcm"))
+    write_picture(first.with_name("saved.png"))
+    orthanc.store(*files[1:])
+    desk.fetch(patient_id="P001")
+    assert {read_subject(one).instance_number for one in first.parent.glob("*.dcm")} == {1, 2, 3}
