@@ -133,7 +133,7 @@ def check_exports(program: Program, data: Path) -> None:
 
 
 def check_deidentify(program: Program, data: Path) -> str:
-    """A scan with a name in its pixels, a clip, which passes through a temporary file, and a volume."""
+    """A scan with a name in its pixels, a clip and a volume."""
     source, copy = program.scratch / "原件", program.scratch / "副本"
     source.mkdir()
     scan = Path(shutil.copy(data / "dicom" / "us" / "OBXXXX1A.dcm", source))

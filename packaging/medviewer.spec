@@ -17,6 +17,7 @@ from manual import write_manual
 from notices import used_distributions, write_notices
 from program_icon import write_icon
 from trimming import UNUSED_MODULES, gpl_parts, is_within, trimmed
+from visual_c import with_newest_runtime
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--training", action="store_true")
@@ -64,7 +65,7 @@ write_manual(own_code.ROOT, staged / "medviewer" / "resources" / "manual")
 needed = own_code.imported_modules(staged / "medviewer") | compiled_modules("sklearn")
 # chardet's compiled modules share one more, which lies outside the package under a hashed name.
 needed |= set(collect_submodules("chardet"))
-needed |= {file.name.split(".")[0] for file in metadata.files("chardet") if "__mypyc" in file.name}
+needed |= {module_name(Path(file)) for file in metadata.files("chardet") if "__mypyc" in file.name}
 needed |= {"PySide6.QtOpenGL", "PySide6.QtOpenGLWidgets"}  # pyqtgraph imports them by name
 request = own_code.Request(
     Path(workpath, "request.json"), {name for name in needed if not is_within(name, EXCLUDED)}
@@ -98,6 +99,8 @@ pure = [name for name, _, _ in analysis.pure]
 request.remember([*pure, *compiled, *PY3_BASE_MODULES, *sys.builtin_module_names])
 
 entries = trimmed([*analysis.binaries, *analysis.datas])
+if WINDOWS:
+    entries = with_newest_runtime(entries)
 scripts = analysis.scripts
 if sys.platform == "linux":
     # This hook loads Qt into every command and worker. PySide6 finds its plugins without it.

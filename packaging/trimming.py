@@ -35,7 +35,7 @@ _UNUSED = re.compile(
     r"/plugins/(egldeviceintegrations|generic|networkinformation|qmltooling|tls)/"
     r"|/plugins/.*q(eglfs|gtk3|linuxfb|minimalegl|pdf|tvirtualkeyboard|vkkhrdisplay|vnc)"
     r"|/translations/(?!qt(base)?_zh_CN)"
-    r"|/plugins/platforms/qdirect2d|opengl32sw\.dll"
+    r"|/plugins/platforms/qdirect2d|(opengl32sw|Qt6Network)\.dll"
     r"|onnxruntime/capi/(lib)?onnxruntime\."
     # Windows 10 has these, and never loads a program's own copy.
     r"|^(ucrtbase|api-ms-win-.*)\.dll"
