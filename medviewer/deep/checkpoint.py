@@ -7,6 +7,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from medviewer.base.held import remove
 from medviewer.base.storage import write_atomic
 
 _FORMAT_VERSION = 1
@@ -54,4 +55,4 @@ def restore_checkpoint(
 
 def remove_checkpoints(folder: Path) -> None:
     for path in folder.glob("checkpoint-*.safetensors"):
-        path.unlink(missing_ok=True)
+        remove(path)

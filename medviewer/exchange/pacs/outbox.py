@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from medviewer.base.errors import CancelledError, InputError, MedviewerError, UsageError, writing
+from medviewer.base.held import remove, wait_until_free
 from medviewer.base.progress import Cancel, Progress, never_cancel, no_progress
 from medviewer.base.storage import atomic_file, digest_of, user_folder, write_atomic
 from medviewer.base.text import tr
@@ -173,7 +174,9 @@ def _write(parcel: Parcel) -> None:
 
 
 def _remove(folder: Path) -> None:
-    (folder / _RECORD).unlink(missing_ok=True)
+    remove(folder / _RECORD)
+    with suppress(OSError):
+        wait_until_free(*folder.iterdir())
     shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -1,6 +1,5 @@
 """Analysing every image of the open exam while the doctor works."""
 
-
 from PySide6.QtCore import QObject, Signal
 
 from medviewer.base.errors import InputError
