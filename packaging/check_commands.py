@@ -109,6 +109,7 @@ def check_builder_and_gist(program: Program, data: Path) -> str:
     program.run("convert", cases, "--to", "labelme", "--out", "outlined")
     (row,) = program.rows("analyze", "gist", "outlined", "--model", out)
     require(row["status"] == "assessed" and row["findings"], str(row["warnings"]))
+    del row["models"]  # A new model's version is a digest, which any last bit changes.
     return f"AUC {auc:.2f} on {len(rows)} lesions; probability {row['probability']:.2f}"
 
 
