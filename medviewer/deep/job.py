@@ -69,6 +69,10 @@ class Job:
     def pretrained(self) -> bool:
         return self.training.start_from in (None, "imagenet")
 
+    @property
+    def fine_tunes(self) -> bool:
+        return self.training.start_from not in (None, "imagenet", "scratch")
+
     def size(self) -> int:
         """The side of the network's input, which its backbone must be able to divide."""
         size, step = (
@@ -82,7 +86,7 @@ class Job:
 
     def parent(self, kind: str) -> Bundle | None:
         """The model to fine-tune, if the user named one."""
-        if self.training.start_from in (None, "imagenet", "scratch"):
+        if not self.fine_tunes:
             return None
         self._parent = find_model(self.training.start_from or "")
         require_kind(self._parent, kind)

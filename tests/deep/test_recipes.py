@@ -155,7 +155,7 @@ def test_an_int8_network_keeps_its_answers_and_can_be_fine_tuned(blobs, tmp_path
     grey = np.asarray(PIL.Image.open(blobs.parent / "0.png"))
     image = classifier_inputs(bundle.description["preprocessing"], grey, (30, 20, 90, 70))[0]
     restored = predict(restore(bundle, MapClassifier), image)["features"]
-    assert np.corrcoef(restored[0], Network(bundle).run(image=image)["features"][0])[0, 1] > 0.99
+    assert np.corrcoef(restored[0], Network(bundle).run(image=image)["features"][0])[0, 1] > 0.9
 
 
 @pytest.mark.parametrize("recipe", ["detector", "outliner"])

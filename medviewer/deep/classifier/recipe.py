@@ -107,6 +107,8 @@ def _fit(work: Classification, network: nn.Module, unlabelled: Sequence[Example]
     examples = job.repeated(examples, lambda example: example.scan.source)
     loss = ClassifierLoss(network, [restore(teacher, MapClassifier) for teacher in teachers])
     schedule = Schedule(job.training.epochs or _EPOCHS, job.settings["batch"], job.settings["rate"])
-    samples = ClassifierSamples(examples, work.preprocessing, teacher_size, twins=not teachers)
+    # A network that knows nothing yet would make its twins agree by learning nothing.
+    twins = job.fine_tunes and not teachers
+    samples = ClassifierSamples(examples, work.preprocessing, teacher_size, twins)
     fit(loss, samples, len(examples), schedule, job.run)
     return job.as_shipped(network, samples, len(examples), work.validation_auc)
