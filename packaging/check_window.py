@@ -22,8 +22,8 @@ _SLOWEST_START_S = 1.0
 _MOST_MEMORY_MB = 500
 _MOST_GROWTH_MB = 10
 _PATIENCE_S = 120
-# In the file list's order, which puts DICOM last.
-_TASK_KEYS = {"thyroid": "ctrl+alt+t", "chest": "ctrl+alt+c", "gist": "ctrl+alt+g"}
+# In the file list's order, which puts known patients first.
+_TASK_KEYS = {"gist": "ctrl+alt+g", "thyroid": "ctrl+alt+t", "chest": "ctrl+alt+c"}
 
 
 class Window:
@@ -160,7 +160,7 @@ def check_memory(program: Program, data: Path, screenshots: Path | None) -> str:
                 screenshots.mkdir(parents=True, exist_ok=True)
                 after.save(screenshots / f"{task}.png")
 
-        for (task, key), title in zip(_TASK_KEYS.items(), ("thyroid", "chest", "eus"), strict=True):
+        for (task, key), title in zip(_TASK_KEYS.items(), ("eus", "thyroid", "chest"), strict=True):
             window.wait_for(lambda title=title: window.find(title), f"the {title} image", 0.3)
             window.wait_until_idle()
             window.xdotool("key", key)
@@ -171,7 +171,7 @@ def check_memory(program: Program, data: Path, screenshots: Path | None) -> str:
         window.xdotool("windowfocus", "--sync", window.find("^Open"))
         window.xdotool("type", min((data / "pentacam").glob("*.CSV")))
         analyse("cornea", lambda: window.xdotool("key", "Return"))
-        require(window.find("^medviewer$") and not window.find("eus"), "no cornea page")
+        require(window.find("^medviewer$") and not window.find("chest"), "no cornea page")
         memory_mb = window.memory_mb()
     require(memory_mb <= _MOST_MEMORY_MB, f"{memory_mb:.0f} MB")
     return f"{memory_mb:.0f} MB"
