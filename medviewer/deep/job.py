@@ -51,7 +51,7 @@ class Job:
         self.training = training
         self.settings = _settings(training.settings, {**defaults, "limits": ""})
         if "precision" in defaults:
-            self.choice("precision", ("float", "int8"))
+            self.choice("precision", ("float", "int8-weights", "int8"))
         self.failures: list[InputError] = []
         self._sources: list[Path] = []
         self.learnt: list[Case] = []
@@ -226,6 +226,8 @@ class Job:
         if self.settings["limits"]:
             card["limits"] = self.settings["limits"].split("|")
         named = {"name": training.name or training.out.resolve().name, **description, "card": card}
+        if self.settings.get("precision") == "int8-weights":
+            export["int8"] = True
         bundle = store_network(
             network,
             input_shape,

@@ -55,7 +55,9 @@ def test_the_frames_of_a_clip(tmp_path, capsys):
     annotate(clip, [lesion(frame=3), lesion(frame=1), *ignored])
     assert [(line["frame"], len(line["findings"])) for line in frames()] == [(1, 1), (3, 1)]
     assert [line["frame"] for line in frames("--every", 4)] == [0, 1, 3, 4]
-    assert [(line["frame"], line["findings"]) for line in frames("--frame", 2)] == [(2, [])]
+    (unoutlined,) = frames("--frame", 2)
+    assert unoutlined["frame"] == 2 and unoutlined["probability"] is None
+    assert all(proposal["score"] for proposal in unoutlined["findings"])
     assert "error" in frames("--frame", 5, status=1)[0]
 
 

@@ -130,9 +130,9 @@ def shown(qtbot, window, cli, tmp_path, monkeypatch):
         }
         assert (row["size_source"] or None) == finding["size_source"] == whole["size_source"]
         assert (FNA in (whole["advice"] or "")) == (FNA in pdf)
-        for text in (card_text(window), pdf):
+        for text, diameters in ((card_text(window), DIAMETERS), (pdf, "(length × width × depth)")):
             assert f"{percent(whole['probability'])} probability of malignancy" in text
-            assert (DIAMETERS in text) == (len(whole["size_mm"] or ()) == 3)
+            assert (diameters in text) == (len(whole["size_mm"] or ()) == 3)
         advice = finding["tirads"] and finding["tirads"]["acr_advice"]
         return sizes, finding["size_source"], (FNA in card_text(window), advice, FNA in pdf)
 

@@ -32,6 +32,7 @@ _DEFAULTS = {
     "teachers": "",
     "repeats": "",
     "titles": "",
+    "clinic": "",
     "precision": "float",
 }
 _EPOCHS = 15
@@ -44,6 +45,7 @@ def train_nodules(training: Training, progress: Progress, cancel: Cancel) -> Bun
     job = Job(training, progress, cancel, {**defaults, "boxes": ""})
     network, design = _network(job, prompts=1)
     preprocessing = {"input": "nodule", "size": design["size"]}
+    card = job.teachers("teachers", "boxes") | clinical_prevalence(job)
     scans = job.scans(wanted=lambda case: case.rois or (job.settings["boxes"] and case.label))
     boxed = model_boxed([scan for scan in scans if not scan.lesions], job)
     work = Classification(job, lesion_examples([*scans, *boxed]), preprocessing)
@@ -54,7 +56,6 @@ def train_nodules(training: Training, progress: Progress, cancel: Cancel) -> Bun
     scored = work.scored(work.logits(network))
     # The network knows its training cases too well for their scores to set fair limits.
     cuts = risk_cuts([row["probability"] for row in scored[2] if row["split"] == "val"])
-    card = job.teachers("teachers", "boxes")
     card |= {"model_labelled_frames": len(boxed)} if boxed else {}
     card |= tests_by_source(work.test, scored[2], scored[0]["threshold"], titles)
     details: dict[str, Any] = {"design": design, "risk_cuts": cuts, "card": card}
@@ -66,7 +67,7 @@ def train_nodules(training: Training, progress: Progress, cancel: Cancel) -> Bun
 
 
 def train_films(training: Training, progress: Progress, cancel: Cancel) -> Bundle:
-    defaults = {"backbone": "resnet18", "size": 224, **_DEFAULTS, "clinic": ""}
+    defaults = {"backbone": "resnet18", "size": 224, **_DEFAULTS}
     job = Job(training, progress, cancel, {**defaults, "miss_cost": _FILM_MISS_COST})
     network, design = _network(job, prompts=0)
     preprocessing = {"input": "film", "size": design["size"], "trim": True}
