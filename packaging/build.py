@@ -94,7 +94,9 @@ def _run_under_wine(work: Path, training: bool, arguments: list[str | Path]) -> 
     if not wine.prefix.exists():
         wine.create(folder / "ucrtbase.dll")
     # PyInstaller looks for conda's libraries on the PATH.
-    wine.run(folder / "python.exe", *arguments, WINEPATH=wine.path(folder / "Library" / "bin"))
+    libraries = wine.path(folder / "Library" / "bin")
+    # Under Wine, Python does not start if its output is a file, such as a build's log.
+    wine.run(folder / "python.exe", *arguments, piped=True, WINEPATH=libraries)
 
 
 def _add_desktop_files(program: Path) -> None:

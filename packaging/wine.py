@@ -38,8 +38,8 @@ class Wine:
         run("wineserver", "--wait", environment=self.environment)
         (self.prefix / "drive_c/windows/system32/ucrtbase.dll").write_bytes(ucrtbase.read_bytes())
 
-    def run(self, *command: object, **variables: str) -> None:
-        run("wine", *command, environment=self.environment | variables)
+    def run(self, *command: object, piped: bool = False, **variables: str) -> None:
+        run("wine", *command, environment=self.environment | variables, piped=piped)
 
     @contextmanager
     def booted(self, display: str) -> Iterator[None]:
