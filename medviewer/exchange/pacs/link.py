@@ -22,10 +22,12 @@ from medviewer.exchange.pacs.wire import POLL_S, Peer
 # isort: split
 from pynetdicom import build_context, build_role
 from pynetdicom.dimse_primitives import C_CANCEL
+from pynetdicom.pdu_primitives import A_ASSOCIATE
 
 _CONNECT_S = 10
 _FAREWELL_S = 1
 _QUEUED_PDUS = 64
+_REFUSALS = (1, 2)  # for good, and for now
 
 
 class UnreachableError(PacsError):
@@ -160,14 +162,14 @@ def _associate(
         peer.requestor.add_negotiation_item(build_role(sop_class, scp_role=True))
     started = time.monotonic()
     abandonable(peer.request, cancel)
-    answer = peer.acceptor.primitive
+    answer = peer.acceptor.primitive or _unread_refusal(peer)
     if answer is None and time.monotonic() - started >= server.timeout_s:
         raise _silence(server, server.timeout_s)
     if answer is None and isinstance(peer.wire.error, ssl.SSLError):
         raise _unreachable(server, peer.wire.error)
     if answer is None:
         raise _shut_out(server)
-    if not peer.is_rejected:
+    if answer.result not in _REFUSALS:
         return
     if (answer.result_source, answer.diagnostic) == (1, 7):
         text = tr("{server} refused the connection: its AE title is not {called}.")
@@ -180,6 +182,12 @@ def _associate(
         )
     names = {"server": server.label, "called": server.called, "calling": server.calling}
     raise UnreachableError(text.format(**names))
+
+
+def _unread_refusal(peer: Peer) -> A_ASSOCIATE | None:
+    """pynetdicom overlooks one that has closed the connection before it begins to wait."""
+    answer = peer.dul.receive_pdu()
+    return answer if isinstance(answer, A_ASSOCIATE) and answer.result in _REFUSALS else None
 
 
 def _connect(server: Server) -> socket.socket:

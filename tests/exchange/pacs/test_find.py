@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pynetdicom import _config
+from pynetdicom.acse import ACSE
 
 from medviewer.base.errors import CancelledError, UsageError
 from medviewer.core.image import Subject
@@ -82,6 +83,18 @@ def test_priors_are_of_the_same_person_only(archive):
     assert find_priors(server, replace(subject, patient_id="P00*")).studies == ()
     with pytest.raises(UsageError, match="no patient id"):
         find_priors(server, replace(subject, patient_id=""))
+
+
+def test_a_refusal_keeps_its_reason_on_a_busy_computer(archive, monkeypatch):
+    send = ACSE.send_request
+
+    def send_and_fall_behind(acse):
+        send(acse)
+        wait_for(lambda: not acse.dul.to_user_queue.empty() and not acse.socket._is_connected)
+
+    monkeypatch.setattr(ACSE, "send_request", send_and_fall_behind)
+    with pytest.raises(PacsError, match="its AE title is not WRONG"):
+        echo(replace(archive[0], called="WRONG"))
 
 
 def test_each_failure_to_connect_has_its_own_words(archive, cli):
