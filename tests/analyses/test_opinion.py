@@ -94,19 +94,19 @@ def test_evaluate_measures_on_the_scale_that_was_calibrated(scan, tmp_path):
     (tmp_path / "m.csv").write_text(f"file,label\n{scan},malignant\n{other},benign", "utf-8")
     assert run("evaluate", "thyroid", tmp_path / "m.csv", "--out", tmp_path / "o", "--jobs", 1) == 0
     row = read_csv(tmp_path / "o" / "predictions.csv")[0]
-    assert float(row["threshold"]) == 0.69
+    assert float(row["threshold"]) == find_model("thyroid-classifier").threshold
     raw = result["findings"][0]["model_probability"]
     assert float(row["probability"]) == pytest.approx(raw, abs=0.03)
     assert raw - result["probability"] > 0.1
 
 
-def test_the_card_quotes_the_test_set_and_the_other_hospital(scan):
+def test_the_card_quotes_both_hospitals_test_sets(scan):
     result = TASK.load(())(Request(open_image(scan)))
     assert {fact.name: fact.text for fact in result.facts if not fact.detail} == {
-        "Test set": "sensitivity 94%, specificity 76%, AUC 0.91",
-        "Another hospital": "sensitivity 83%, specificity 74%, AUC 0.86",
+        "Test set, TN5000": "sensitivity 93%, specificity 80%, AUC 0.93",
+        "Test set, TN3K": "sensitivity 79%, specificity 79%, AUC 0.87",
     }
-    assert result.to_json()["operating_point"]["specificity"] == 0.7625
+    assert result.to_json()["operating_point"]["specificity"] == 0.8
     card = card_of(result, result.findings[0])
     assert (card.advice, card.opinion.heading) == (None, "Model's opinion: suspicious")
     assert any(fact.text.startswith("DL") for fact in card.details)

@@ -35,7 +35,7 @@ def describe(qtbot, window, panel):
 def test_details_and_the_heat_map_are_one_click_away(qtbot, window, nodule):
     text, extras = panel_text(window), window.shell.layout.show_panel("results").extras
     assert "Model's opinion: suspicious" in text and "assuming a rate of 10%" in text
-    assert "specificity 76%, AUC 0.91" in text and re.search(r"\d\.\d × \d+\.\d mm", text)
+    assert "specificity 80%, AUC 0.93" in text and re.search(r"\d\.\d × \d+\.\d mm", text)
     assert not re.search("DL|CNN|SVM|hreshold|FNA|Follow", text)
     assert "(assumed rate 10%)" in window.viewport.canvas.result_item.marks[0].caption
     assert window.viewport.canvas.result_item.heat_opacity == 0

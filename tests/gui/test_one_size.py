@@ -62,7 +62,7 @@ def nodule(width, height, entry=TR4, **fields):
 
 
 def in_mm(text):
-    return set(re.findall(r"([\d.]+ × [\d.]+) mm", text))
+    return set(re.findall(r"([\d.]+(?: × [\d.]+)+) mm", text))
 
 
 def axes(values):
@@ -167,8 +167,7 @@ def test_two_planes_keep_their_sizes_and_share_one_advice(shown, phantom, tmp_pa
     across, along = (write_scan(tmp_path / f"in/{name}.dcm", phantom.pixels) for name in "ab")
     annotate(across, Annotation((nodule(120, 90, replace(TR4, plane=Plane.TRANSVERSE), id="n"),)))
     annotate(along, Annotation((nodule(200, 95, Entry(plane=Plane.LONGITUDINAL), lesion_id="n"),)))
-    both = {"pdf": {"12.0 × 9.0", "20.0 × 9.5"}}
-    both |= dict.fromkeys(("lesion", "lesions"), frozenset(["20.0 × 12.0 × 9.0"]))
+    both = dict.fromkeys(("lesion", "lesions", "pdf"), frozenset(["20.0 × 12.0 × 9.0"]))
     assert shown(across) == (everywhere("12.0 × 9.0") | both, "outline", (True, "fna", True))
     assert shown(along)[0] == everywhere("20.0 × 9.5") | both
 

@@ -84,7 +84,7 @@ def test_a_thyroid_report_holds_the_whole_assessment(two_views, tmp_path):
         "4C, risk 50–90%",
         "mL",
         "rate of 10%",
-        "Another hospital",
+        "Test set, TN3K",
         "synthetic phantom",
         find_model("thyroid-classifier").version,
     ):
