@@ -138,8 +138,9 @@ def check_first_image(program: Program) -> str:
 
 def check_memory(program: Program, data: Path, screenshots: Path | None) -> str:
     """After all four analyses in one window."""
-    folder, mass = program.scratch / "four", demo_mass(program)
-    folder.mkdir()
+    # Beside other folders of images, it would be taken for one patient's.
+    folder, mass = program.scratch / "apart" / "four", demo_mass(program)
+    folder.mkdir(parents=True)
     scan = min((data / "thyroid-tn5000" / "images").iterdir())
     film = min((data / "chest" / "images" / "test").iterdir())
     for name, source in (("1-thyroid", scan), ("2-chest", film), (mass.stem, mass)):
