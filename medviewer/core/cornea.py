@@ -112,14 +112,14 @@ def sample(grid: Array, x_mm: Array | float, y_mm: Array | float) -> Array:
     column = np.asarray(x_mm) / CELL_MM + APEX
     row = APEX - np.asarray(y_mm) / CELL_MM
     last = GRID_CELLS - 1
-    inside = (column >= 0) & (column <= last) & (row >= 0) & (row <= last)
-    column, row = np.where(inside, column, 0), np.where(inside, row, 0)
+    in_columns, in_rows = (column >= 0) & (column <= last), (row >= 0) & (row <= last)
+    column, row = np.where(in_columns, column, 0), np.where(in_rows, row, 0)
     left, top = np.minimum(column.astype(int), last - 1), np.minimum(row.astype(int), last - 1)
     across, down = column - left, row - top
     cells, first = grid.ravel(), top * GRID_CELLS + left
     upper = cells[first] * (1 - across) + cells[first + 1] * across
     lower = cells[first + GRID_CELLS] * (1 - across) + cells[first + GRID_CELLS + 1] * across
-    return np.where(inside, upper * (1 - down) + lower * down, np.nan)
+    return np.where(in_columns & in_rows, upper * (1 - down) + lower * down, np.nan)
 
 
 def disc(radius_mm: float, centre_mm: Point = (0.0, 0.0)) -> Array:

@@ -51,8 +51,8 @@ def reference_text(result: CorneaResult, kind: Map) -> str:
 def resampled(values: Array, radius_mm: float, pixels: int) -> Array:
     """The map's central disc as a square picture, smooth enough for clean colour bands."""
     axis = ((np.arange(pixels) + 0.5) / pixels * 2 - 1) * radius_mm
-    x, y = np.meshgrid(axis, -axis)
-    return np.where(np.hypot(x, y) <= radius_mm, sample(values, x, y), np.nan)
+    x, y = np.meshgrid(axis, -axis, sparse=True)
+    return np.where(x**2 + y**2 <= radius_mm**2, sample(values, x, y), np.nan)
 
 
 def frame(eye: Eye | None, radius_mm: float) -> Iterator[Line | Text]:

@@ -24,16 +24,20 @@ _LINES = {
 _INKS = {"dark": "black", "light": "white", "rim": "#555555", "letter": "black"}
 
 
-def four_maps_png(result: CorneaResult, width_px: int = 1400) -> bytes:
+def four_maps_png(result: CorneaResult, width_px: int) -> bytes:
+    stream = io.BytesIO()
+    four_maps(result, width_px).save(stream, "PNG")
+    return stream.getvalue()
+
+
+def four_maps(result: CorneaResult, width_px: int = 1400) -> Image.Image:
     sheet = Image.new("RGB", (2 * _WIDTH, 2 * _HEIGHT + _TITLE), "white")
     for place, kind in enumerate(FOUR_MAPS):
         sheet.paste(_panel(result, kind), (place % 2 * _WIDTH, place // 2 * _HEIGHT))
     below = (_WIDTH, 2 * _HEIGHT + _TITLE / 2)
     ImageDraw.Draw(sheet).text(below, display.legend(), "#555555", font(34), "mm")
     size = (width_px, round(width_px * sheet.height / sheet.width))
-    stream = io.BytesIO()
-    sheet.resize(size, Image.Resampling.LANCZOS).save(stream, "PNG")
-    return stream.getvalue()
+    return sheet.resize(size, Image.Resampling.LANCZOS)
 
 
 def _panel(result: CorneaResult, kind: Map) -> Image.Image:

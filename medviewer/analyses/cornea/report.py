@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from io import BytesIO
 from itertools import zip_longest
 
 import numpy as np
-import PIL.Image
 
 from medviewer.analyses.cornea.card import cornea_card
 from medviewer.analyses.cornea.indices import ASYMMETRY, INDICES
-from medviewer.analyses.cornea.picture import four_maps_png
+from medviewer.analyses.cornea.picture import four_maps
 from medviewer.analyses.cornea.progression import noise_text
 from medviewer.analyses.cornea.screening import CorneaResult, tested_on
 from medviewer.analyses.cornea.visit import EyeResult
@@ -84,8 +82,7 @@ def _eye(result: CorneaResult) -> str:
 
 
 def _maps(result: CorneaResult, alone: bool) -> KeyImage:
-    with PIL.Image.open(BytesIO(four_maps_png(result))) as picture:
-        pixels = np.asarray(picture.convert("RGB"))
+    pixels = np.asarray(four_maps(result))
     caption = cornea_card(result).exam or result.exam.file.name
     return KeyImage(pixels, caption, tallest_pt=300 if alone else 230)
 
