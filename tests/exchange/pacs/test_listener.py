@@ -101,7 +101,8 @@ def test_the_command_receives_from_named_callers_only(tmp_path):
             assert storescu(port, *paths).returncode == 0
         finally:
             process.kill()  # What was acknowledged is there already.
-        out, err = process.communicate()
+        # communicate() would pass over what readline() has buffered.
+        out, err = process.stdout.read(), process.stderr.read()
     assert [out.strip()] == list(map(str, all_files(tmp_path / "out")))
     assert "STRANGER@127.0.0.1 was refused" in err and "only from this computer" in err
 
