@@ -18,9 +18,9 @@ def run(
     found = shutil.which(str(tool), path=search)
     if found is None:
         sys.exit(f"This needs {tool}, which is not on the PATH. See docs/install.md.")
-    output = subprocess.PIPE if piped else None
+    out, errors = (subprocess.PIPE, subprocess.STDOUT) if piped else (None, None)
     command = [found, *map(str, arguments)]
-    with subprocess.Popen(command, env=environment, stdout=output, stderr=subprocess.STDOUT) as one:
+    with subprocess.Popen(command, env=environment, stdout=out, stderr=errors) as one:
         for line in one.stdout or ():
             os.write(sys.stdout.fileno(), line)
     if status := one.returncode:
