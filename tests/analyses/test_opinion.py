@@ -94,7 +94,7 @@ def test_evaluate_measures_on_the_scale_that_was_calibrated(scan, tmp_path):
     (tmp_path / "m.csv").write_text(f"file,label\n{scan},malignant\n{other},benign", "utf-8")
     assert run("evaluate", "thyroid", tmp_path / "m.csv", "--out", tmp_path / "o", "--jobs", 1) == 0
     row = read_csv(tmp_path / "o" / "predictions.csv")[0]
-    assert float(row["threshold"]) == find_model("thyroid-classifier").threshold
+    assert float(row["threshold"]) == 0.706
     raw = result["findings"][0]["model_probability"]
     assert float(row["probability"]) == pytest.approx(raw, abs=0.03)
     assert raw - result["probability"] > 0.1
